@@ -1,0 +1,45 @@
+"""Mistakes that the user can mend, and the words to describe them."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
+
+log = logging.getLogger("oddroad")
+"""Notes for the user. Only `cli` prints."""
+
+_MODULES_OF_EXTRA = {
+    "build": ("cv2", "skimage"),
+    "detect": ("torch", "torchvision", "transformers", "timm"),
+}
+
+
+class UserError(Exception):
+    """A fault in the input. The message names the file, the cause and the cure."""
+
+
+def require_extra(extra: str) -> None:
+    if missing := [name for name in _MODULES_OF_EXTRA[extra] if find_spec(name) is None]:
+        raise UserError(
+            f"This needs oddroad's `{extra}` extra ({', '.join(missing)} not found).\n"
+            f'In your oddroad checkout, run: pip install ".[{extra}]"'
+        )
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a name that is not one of `known`, with the nearest that is."""
+    from difflib import get_close_matches
+
+    known = sorted(known)
+    nearest = get_close_matches(name.lower(), known, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return UserError(f"Unknown {what} '{name}'.{hint}\nChoose from: {', '.join(known)}.")
+
+
+def some(items: Sequence[str], separator: str = ", ", shown: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    rest = [f"and {len(items) - shown:,} more"] if len(items) > shown else []
+    return separator.join([*items[:shown], *rest])
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,172 @@
+"""Folders that oddroad owns. Each has a manifest that says what it is, in which format version."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import ClassVar, Self
+
+import msgspec
+
+from .errors import UserError, some
+from .files import PARTIAL, PathLike, existing_folder, is_litter, write_atomic
+from .records import Record, differences, read_json, to_json
+
+MANIFEST = "manifest.json"
+_LOCK = ".oddroad-lock"
+
+
+class _Header(msgspec.Struct):
+    oddroad: str
+    format: int
+
+
+class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
+    """The base of all manifests. A subclass names its kind of folder with `tag=`."""
+
+    FORMAT: ClassVar[int] = 1
+    format: int = 1
+
+    @classmethod
+    def kind(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        folder = existing_folder(path, cls.kind())
+        header = _header(folder)
+        if header is None:
+            state = "is damaged, or not oddroad's" if (folder / MANIFEST).exists() else "is missing"
+            raise UserError(f"{folder} is no {cls.kind()}: its {MANIFEST} {state}.")
+        if header.oddroad != cls.kind():
+            raise UserError(f"{folder} is an oddroad {header.oddroad}. Give the {cls.kind()}.")
+        if header.format > cls.FORMAT:
+            raise UserError(
+                f"{folder} has format version {header.format}, and this oddroad reads up to "
+                f"{cls.FORMAT}. Upgrade oddroad."
+            )
+        return read_json(folder / MANIFEST, cls)
+
+    def write(self, folder: Path) -> None:
+        write_atomic(folder / MANIFEST, to_json(self))
+
+
+def _header(folder: Path) -> _Header | None:
+    try:
+        return read_json(folder / MANIFEST, _Header)
+    except UserError:
+        return None
+
+
+def kind_of(folder: Path) -> str | None:
+    """`workspace`, `release`, `run` and so on; None for a folder that is not oddroad's."""
+    header = _header(folder)
+    return header.oddroad if header else None
+
+
+def users_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Files below `folder`, sorted, less hidden ones and whatever oddroad itself wrote there."""
+    found: list[Path] = []
+    visited: set[Path] = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        if here.resolve() in visited or (here != folder and MANIFEST in names and kind_of(here)):
+            folders.clear()
+            continue
+        visited.add(here.resolve())
+        folders[:] = sorted(name for name in folders if name[0] != "." and not is_litter(name))
+        found += [here / name for name in names if name[0] != "."]
+    return sorted((path for path in found if path.suffix.lower() in suffixes), key=Path.as_posix)
+
+
+def _is_vacant(folder: Path, but_for: str = _LOCK) -> bool:
+    if not folder.is_dir():
+        return not folder.exists()
+    names = {child.name for child in folder.iterdir()} - {_LOCK, but_for}
+    return all(name.endswith(PARTIAL) or is_litter(name) for name in names)
+
+
+def _check_target(folder: Path, may_be: str | None = None) -> None:
+    for parent in folder.resolve().parents:
+        if kind_of(parent) == "release":
+            raise UserError(f"{folder} lies in a release, which never changes. Write elsewhere.")
+    if _is_vacant(folder):
+        return
+    kind = kind_of(folder)
+    if kind is None or kind != may_be:
+        holds = f"an oddroad {kind}" if kind else "files that are not oddroad's"
+        raise UserError(f"{folder} already holds {holds}. Choose a new or empty folder.")
+
+
+@contextmanager
+def _locked(folder: Path, name: Path) -> Iterator[None]:
+    """The system frees this lock when its process dies, so a kill leaves none behind."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"Another oddroad command is writing to {name}. Wait for it, or choose another folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def own_folder(path: PathLike, manifest: Manifest, same: Collection[str] = ()) -> Iterator[Path]:
+    """Start a folder with `manifest`, or continue one of its kind, as its only writer.
+
+    A folder is continued only if its manifest agrees with this one in the fields `same`.
+    """
+    folder = Path(path)
+    _check_target(folder, may_be=manifest.kind())
+    with _locked(folder, folder):
+        _check_target(folder, may_be=manifest.kind())  # another command may just have had it
+        if _is_vacant(folder, but_for=MANIFEST):  # a start that failed binds nobody
+            manifest.write(folder)
+        _check_same(folder, manifest, same)
+        for partial in folder.rglob(f".*{PARTIAL}"):
+            if partial.is_file():
+                partial.unlink()
+        yield folder
+
+
+def _check_same(folder: Path, manifest: Manifest, fields: Collection[str]) -> None:
+    old, new = (
+        msgspec.json.decode(to_json({field: getattr(each, field) for field in fields}))
+        for each in (manifest.read(folder), manifest)
+    )
+    if changes := list(differences(old, new)):
+        listed = some(changes, "\n  ")
+        raise UserError(
+            f"The {manifest.kind()} {folder} was started with other settings:\n  {listed}\n"
+            "Repeat the earlier settings to continue it, or choose a new folder."
+        )
+
+
+@contextmanager
+def new_folder(path: PathLike) -> Iterator[Path]:
+    """A folder to fill, which appears at `path` whole or not at all."""
+    _check_target(Path(path))
+    target = Path(path).resolve()
+    staging = target.with_name(f".{target.name}{PARTIAL}")
+    content = staging / "content"
+    with _locked(staging, target):
+        shutil.rmtree(content, ignore_errors=True)
+        content.mkdir()
+        try:
+            yield content
+            _check_target(target)
+            if target.exists():
+                for litter in target.iterdir():
+                    litter.unlink()
+                target.rmdir()
+            content.rename(target)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)

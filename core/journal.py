@@ -1,0 +1,77 @@
+"""An append-only file of finished work, which survives a kill at any moment."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from .errors import UserError
+
+T = TypeVar("T")
+
+
+class _Keyed(msgspec.Struct):
+    id: str
+
+
+class Journal(Mapping[str, T]):
+    """Records by their `id`, one JSON line each. A later line replaces an earlier one.
+
+    Only each line's place is held in memory. Whoever adds must hold the folder's lock.
+    """
+
+    def __init__(self, path: Path, shape: type[T] | Any) -> None:
+        self._path = path
+        self._decoder = msgspec.json.Decoder(shape)
+        self._offsets: dict[str, int] = {}
+        self._end = 0
+        if path.exists():
+            self._index()
+
+    def _index(self) -> None:
+        keyed = msgspec.json.Decoder(_Keyed)
+        with self._path.open("rb") as file:
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break  # torn by a kill; the next `add` writes over it
+                self._offsets[self._decode(keyed, line).id] = self._end
+                self._end += len(line)
+
+    def _decode(self, decoder: msgspec.json.Decoder, line: bytes) -> Any:
+        try:
+            return decoder.decode(line)
+        except ValueError as error:
+            raise UserError(
+                f"{self._path} has a damaged line, which starts {line[:40]!r}: {error}.\n"
+                "Delete that line, and run the command that made the folder again."
+            ) from error
+
+    def add(self, records: Collection[Any]) -> None:
+        if not records:
+            return
+        with self._path.open("ab") as file:
+            file.truncate(self._end)
+            for record in records:
+                line = msgspec.json.encode(record) + b"\n"
+                file.write(line)
+                self._offsets[record.id] = self._end
+                self._end += len(line)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def __getitem__(self, key: str) -> T:
+        offset = self._offsets[key]
+        with self._path.open("rb") as file:
+            file.seek(offset)
+            return self._decode(self._decoder, file.readline())
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._offsets
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._offsets)
+
+    def __len__(self) -> int:
+        return len(self._offsets)

@@ -1,0 +1,98 @@
+"""Pictures as arrays: reading users' files, and storing them losslessly under a content hash."""
+
+import hashlib
+import io
+import zlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from .errors import UserError
+from .files import read_bytes, write_atomic
+
+Pixels = NDArray[np.uint8]
+"""Rows × columns, with a third axis for RGB or RGBA."""
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".gif")
+MAX_PIXELS = 64_000_000
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF")
+
+
+def _decode(data: bytes, name: object, cure: str) -> Image.Image:
+    try:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
+        image.load()
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = "it is not an image" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise UserError(f"Cannot read {name}: {cause}. {cure}") from error
+    return image
+
+
+def open_picture(path: Path) -> Image.Image:
+    """A user's picture, turned upright as a viewer shows it."""
+    image = _decode(read_bytes(path), path, "Replace the file, or remove it.")
+    ImageOps.exif_transpose(image, in_place=True)
+    return image
+
+
+def read_picture(path: Path, mode: str = "RGB") -> Pixels:
+    image = open_picture(path)
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def pixel_hash(pixels: Pixels) -> str:
+    """Names the decoded pixels, so that no encoder's version can change it."""
+    state = hashlib.sha256("x".join(map(str, pixels.shape)).encode())
+    state.update(np.ascontiguousarray(pixels).data)
+    return state.hexdigest()[:32]
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    buffer = io.BytesIO()
+    # On photos, run-length deflate is several times faster than the default, and about as small.
+    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    return buffer.getvalue()
+
+
+def decode_stored(data: bytes, key: str, name: object, cure: str) -> Pixels:
+    pixels = np.asarray(_decode(data, name, cure))
+    if pixel_hash(pixels) != key:
+        raise UserError(f"The pixels of {name} have changed. {cure}")
+    return pixels
+
+
+class PictureStore:
+    """A folder of PNG files, each named by the hash of its pixels."""
+
+    def __init__(self, folder: Path, cure: str) -> None:
+        self._folder = folder
+        self._cure = cure
+
+    def _path(self, key: str) -> Path:
+        return self._folder / key[:2] / f"{key}.png"
+
+    def __contains__(self, key: str) -> bool:
+        return self._path(key).exists()
+
+    def put(self, pixels: Pixels) -> str:
+        key = pixel_hash(pixels)
+        if key not in self:
+            write_atomic(self._path(key), encode_png(pixels))
+        return key
+
+    def get(self, key: str) -> Pixels:
+        return self.read(key)[1]
+
+    def read(self, key: str) -> tuple[bytes, Pixels]:
+        """The file and its pixels, checked against the key."""
+        path = self._path(key)
+        if key not in self:
+            raise UserError(f"{path} is missing. {self._cure}")
+        data = read_bytes(path)
+        return data, decode_stored(data, key, path, self._cure)

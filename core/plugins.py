@@ -1,0 +1,27 @@
+"""Finding an implementation by its built-in name, or as `module:attribute`."""
+
+import pkgutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .errors import UserError, unknown
+
+
+def load_plugin(what: str, name: str, built_in: Mapping[str, str]) -> Any:
+    """Import the object that `name` stands for. Never pass a name read from a release."""
+    if name.lower() in built_in:
+        return pkgutil.resolve_name(built_in[name.lower()])
+    if ":" not in name:
+        raise unknown(what, name, [*built_in, "module:attribute"])
+    # Unlike `python`, an installed command does not look in the current folder.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(
+            f"Cannot load the {what} '{name}': {error}.\n"
+            "The module must be installed, or lie in the current folder."
+        ) from error

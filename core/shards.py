@@ -1,0 +1,73 @@
+"""Many small things packed into a few files of bounded size."""
+
+import zipfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from .errors import UserError
+from .files import atomic_file
+
+SHARD_BYTES = 256 * 2**20
+
+
+class ShardWriter:
+    """Writes `STEM-00000.SUFFIX`, `STEM-00001.SUFFIX`, …: lines, or members of ZIP archives."""
+
+    def __init__(self, folder: Path, name: str, max_bytes: int = SHARD_BYTES) -> None:
+        self._template = folder / name
+        self._max_bytes = max_bytes
+        self._count = 0
+        self._closer = ExitStack()
+        self._file: BinaryIO | None = None
+        self._archive: zipfile.ZipFile | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closer.close()
+
+    def _file_with_room(self, size: int) -> BinaryIO:
+        if self._file is None or self._file.tell() + size > self._max_bytes:
+            self._closer.close()
+            path = self._template.with_stem(f"{self._template.stem}-{self._count:05d}")
+            self._file, self._archive = self._closer.enter_context(atomic_file(path)), None
+            self._count += 1
+        return self._file
+
+    def add_line(self, line: bytes) -> None:
+        self._file_with_room(len(line)).write(line + b"\n")
+
+    def add_member(self, name: str, data: bytes) -> None:
+        file = self._file_with_room(len(data))
+        if self._archive is None:
+            self._archive = self._closer.enter_context(zipfile.ZipFile(file, "w"))
+        self._archive.writestr(zipfile.ZipInfo(name), data)  # a bare ZipInfo has a fixed date
+
+
+class ShardReader:
+    """Reads members by name from ZIP shards. Safe to share between threads."""
+
+    def __init__(self, paths: Iterable[Path], cure: str) -> None:
+        self._cure = cure
+        self._archives: dict[str, zipfile.ZipFile] = {}
+        for path in paths:
+            try:
+                archive = zipfile.ZipFile(path)
+            except (OSError, zipfile.BadZipFile) as error:
+                raise UserError(f"Cannot read {path}: {error}. {cure}") from error
+            for member in archive.infolist():
+                # We never compress, so a member cannot unpack to more than its file's size.
+                if member.compress_type == zipfile.ZIP_STORED:
+                    self._archives[member.filename] = archive
+
+    def read(self, name: str) -> bytes:
+        if name not in self._archives:
+            raise UserError(f"No shard holds {name}. {self._cure}")
+        archive = self._archives[name]
+        try:
+            return archive.read(name)
+        except (zipfile.BadZipFile, EOFError) as error:
+            raise UserError(f"{archive.filename} is damaged: {error}. {self._cure}") from error
