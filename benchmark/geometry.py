@@ -1,0 +1,81 @@
+"""Boxes and masks, in COCO's conventions."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pycocotools import mask as coco_mask
+
+from ..core.records import Record
+
+Mask = NDArray[np.bool_]
+
+
+class Box(NamedTuple):
+    """Top-left corner and size, in whole pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def between(cls, left: int, top: int, right: int, bottom: int) -> Self:
+        """`right` and `bottom` lie just outside the box."""
+        return cls(int(left), int(top), int(right - left), int(bottom - top))
+
+    @classmethod
+    def around(cls, mask: Mask) -> Self:
+        """The tight box of a mask that is not empty."""
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        return cls.between(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1)
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.bottom), slice(self.x, self.right)
+
+    def moved(self, dx: int, dy: int) -> "Box":
+        return Box(self.x + dx, self.y + dy, self.width, self.height)
+
+    def grown(self, dx: int, dy: int) -> "Box":
+        return Box(self.x - dx, self.y - dy, self.width + 2 * dx, self.height + 2 * dy)
+
+    def within(self, other: "Box") -> "Box":
+        """The part shared with `other`; its area is 0 if there is none."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
+        return Box(x, y, max(0, right - x), max(0, bottom - y))
+
+
+class Rle(Record, frozen=True):
+    """A mask over the whole frame, as COCO's compressed run lengths."""
+
+    size: tuple[int, int]
+    """Height, then width."""
+    counts: str
+
+    @classmethod
+    def encode(cls, mask: Mask, place: Box, frame: Box) -> Self:
+        """Encode a small mask that lies at `place`, without making one of the frame's size."""
+        steps = np.diff(mask.T.astype(np.int8), axis=1, prepend=0, append=0)
+        columns, rows = np.nonzero(steps)
+        edges = (columns + place.x) * frame.height + rows + place.y
+        # A run that goes on from the foot of one column into the next has no edge there.
+        edges, repeats = np.unique(edges, return_counts=True)
+        edges = edges[(repeats == 1) & (edges < frame.area)]
+        size = [frame.height, frame.width]
+        runs = {"size": size, "counts": np.diff(edges, prepend=0, append=frame.area).tolist()}
+        packed = coco_mask.frPyObjects(runs, *size)  # pyright: ignore
+        return cls((frame.height, frame.width), packed["counts"].decode())  # pyright: ignore

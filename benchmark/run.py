@@ -1,0 +1,103 @@
+"""A run: one detector's predictions on one release, as a COCO results file per prompt."""
+
+from pathlib import Path
+from typing import Self
+
+from ..core.errors import UserError
+from ..core.files import PathLike, digest, read_bytes
+from ..core.folders import Manifest
+from ..core.models import ModelRef, Precision
+from ..core.records import Record
+from .coco_results import BoxFormat, parse_results
+from .predictions import Predictions
+from .release import Identity, Release
+from .truth import Truth
+
+
+class DetectorSettings(Record, frozen=True):
+    """All that decides a run's boxes."""
+
+    name: str
+    model: ModelRef | None
+    precision: Precision
+    prompts: tuple[str, ...]
+    """Empty for a closed-set detector."""
+
+    @property
+    def files(self) -> dict[str, str | None]:
+        """The name of each results file, with its prompt."""
+        if not self.prompts:
+            return {"results.json": None}
+        return {f"p{number}.json": text for number, text in enumerate(self.prompts, start=1)}
+
+
+class RunManifest(Manifest, frozen=True, kw_only=True, tag="run"):
+    detector: DetectorSettings
+    release: Identity
+    release_paths: tuple[str, ...]
+    """Where the release was: from the run, then from the root. One of them survives a move."""
+    made_with: str
+    files: dict[str, str] = {}  # noqa: RUF012
+    """Each results file's SHA-256. Empty until the run is finished."""
+
+
+class Run:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.manifest = RunManifest.read(path)
+        if not self.manifest.files:
+            raise UserError(f"The run {path} is not finished. Repeat its `oddroad detect` command.")
+
+    @classmethod
+    def open(cls, run: "PathLike | Self") -> Self:
+        return run if isinstance(run, Run) else cls(run)
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.manifest.detector.name} on {self.manifest.release}>"
+
+    def find_release(self, *candidates: Release) -> Release:
+        """The release that this run was made on: one of `candidates`, or where it was then."""
+        wanted = self.manifest.release
+        for release in candidates:
+            if release.fingerprint == wanted.fingerprint:
+                return release
+        for place in self.manifest.release_paths:
+            try:
+                release = Release(self.path / place)
+            except UserError:
+                continue
+            if release.fingerprint == wanted.fingerprint:
+                return release
+        raise UserError(
+            f"The run {self.path} was made on {wanted} (fingerprint {wanted.fingerprint[:12]}), "
+            f"which is no longer at {self.manifest.release_paths[-1]}.\nName it with --release."
+        )
+
+    def predictions(self, truth: Truth) -> list[Predictions]:
+        made_on = self.manifest.release
+        if truth.release is None or truth.release.fingerprint != made_on.fingerprint:
+            given = "a COCO file that names no release"
+            if truth.release:
+                given = f"{truth.release} ({truth.release.fingerprint[:12]})"
+            raise UserError(
+                f"The run {self.path} was made on {made_on} ({made_on.fingerprint[:12]}), but the "
+                f"ground truth is {given}.\nGive that release, or run the detector on this one."
+            )
+        found = []
+        for name, prompt in self.manifest.detector.files.items():
+            path = self.path / name
+            data = read_bytes(path)
+            if digest(data) != self.manifest.files.get(name):
+                raise UserError(f"{path} has changed. Repeat the run's `oddroad detect` command.")
+            found.append(parse_results(data, path, truth, prompt, "xywh"))
+        return found
+
+
+def read_predictions(
+    source: PathLike | Run, truth: Truth, box_format: BoxFormat | None = None
+) -> list[Predictions]:
+    """The predictions for each prompt, from a run or from a file."""
+    if isinstance(source, Run) or Path(source).is_dir():
+        return Run.open(source).predictions(truth)
+    path = Path(source)
+    return [parse_results(read_bytes(path), path, truth, None, box_format)]

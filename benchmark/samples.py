@@ -1,0 +1,112 @@
+"""The records of a data set. A sample is a scene, patches laid over it, and their labels."""
+
+from collections.abc import Callable, Iterable
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from ..core.pictures import Pixels
+from ..core.records import Record
+from .geometry import Box, Rle
+
+Name = Annotated[str, Meta(pattern=r"\A\w[\w+-]*\Z", max_length=200)]
+"""Safe as a file name, even when it comes from a stranger's release."""
+
+PixelHash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
+
+LabelSet = Literal["tight", "paper"]
+
+
+class Terms(Record, frozen=True):
+    """Where material comes from, and on what terms. No licence means that none was declared."""
+
+    name: str
+    licence: str | None = None
+    credit: str | None = None
+
+
+class Scene(Record, frozen=True):
+    """A background."""
+
+    id: Name
+    group: str
+    """The drive. Scenes of one drive are alike, so intervals resample whole groups."""
+    width: int
+    height: int
+    pixels: PixelHash
+    regions: PixelHash | None = None
+    """A map of road, real objects and what must stay clear; a plain colour has none."""
+    real_objects: tuple[Box, ...] = ()
+    off_road: tuple[Box, ...] = ()
+
+    @property
+    def frame(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    @property
+    def pictures(self) -> tuple[str, ...]:
+        return (self.pixels, self.regions) if self.regions else (self.pixels,)
+
+
+class Patch(Record, frozen=True):
+    """A painter's RGBA pixels before blending, with their top-left corner in the frame."""
+
+    pixels: PixelHash
+    x: Annotated[int, Meta(ge=0)]
+    y: Annotated[int, Meta(ge=0)]
+
+
+class Label(Record, frozen=True):
+    """An inserted object."""
+
+    concept: str
+    box: Box
+    mask: Rle
+    area: int
+    target: Box
+    """Where the object was asked for: its box in the `paper` label set."""
+
+    def box_in(self, labels: LabelSet) -> Box:
+        return self.box if labels == "tight" else self.target
+
+
+class Provenance(Record, frozen=True, omit_defaults=True):
+    """What made a sample. The models' revisions are in the manifest."""
+
+    seed: int
+    painter: str
+    prompt: str | None = None
+    cutout: Terms | None = None
+
+
+class Sample(Record, frozen=True, tag="sample"):
+    id: Name
+    scene: Name
+    patches: tuple[Patch, ...]
+    objects: tuple[Label, ...]
+    crowd: tuple[Box, ...]
+    """Where a detection is no false alarm: real objects, and places off the road."""
+    provenance: Provenance
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.id}.png"
+
+    def crowd_in(self, labels: LabelSet) -> tuple[Box, ...]:
+        return self.crowd if labels == "tight" else ()
+
+
+def blend(under: Pixels, patch: Pixels) -> Pixels:
+    """RGBA over RGB, in integers so that every machine agrees. Alpha 0 changes nothing."""
+    alpha = patch[..., 3:].astype(np.uint16)
+    return ((patch[..., :3] * alpha + under * (255 - alpha) + 127) // 255).astype(np.uint8)
+
+
+def compose(scene: Pixels, patches: Iterable[Patch], load: Callable[[str], Pixels]) -> Pixels:
+    frame = scene.copy()
+    for patch in patches:
+        pixels = load(patch.pixels)
+        place = Box(patch.x, patch.y, pixels.shape[1], pixels.shape[0]).slices
+        frame[place] = blend(frame[place], pixels)
+    return frame

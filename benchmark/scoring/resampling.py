@@ -1,0 +1,93 @@
+"""Bootstrap resamples. They depend on the truth alone, so any two detectors' are paired."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..truth import Floats, Indices, Truth
+
+RESAMPLES = 1000
+MIN_DRIVES = 10
+
+Unit = Literal["drive", "image", "image within scene"]
+
+MEANING: dict[Unit, str] = {
+    "drive": "95% intervals, from resamples of whole drives",
+    "image": "95% intervals, from resamples of images",
+    "image within scene": (
+        f"95% intervals for these scenes only: with under {MIN_DRIVES} drives, "
+        "images are resampled within scenes"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """Row 0 of each array is the data as it is; the other rows are resamples."""
+
+    unit: Unit
+    unit_of_image: Indices
+    weights: NDArray[np.float32]
+    """How much each unit counts."""
+    objects: Floats
+    images: Floats
+
+    @classmethod
+    def of(cls, truth: Truth) -> Self:
+        unit, unit_of_image, stratum_of_unit = _units(truth)
+        weights = _draw(stratum_of_unit)
+
+        def totals(units: Indices) -> Floats:
+            counts = np.bincount(units, minlength=len(stratum_of_unit)).astype(np.float32)
+            return (weights @ counts[:, None]).astype(np.float64)
+
+        objects = totals(unit_of_image[truth.image[~truth.crowd]])
+        if not objects.all():  # a resample without objects has no recall
+            weights, objects = weights[objects[:, 0] > 0], objects[objects[:, 0] > 0]
+        return cls(unit, unit_of_image, weights, objects, totals(unit_of_image))
+
+
+def interval(draws: Floats) -> tuple[float, float]:
+    low, high = np.quantile(draws, (0.025, 0.975))
+    return float(low), float(high)
+
+
+def _numbered(keys: Iterable[Hashable]) -> Indices:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+
+
+def _units(truth: Truth) -> tuple[Unit, Indices, Indices]:
+    """What is drawn, each image's unit, and the stratum that each unit is drawn within."""
+    each_alone = np.arange(len(truth.images))
+    if all(image.group is None for image in truth.images):
+        return "image", each_alone, np.zeros_like(each_alone)
+    drives = _numbered((it.id,) if it.group is None else it.group for it in truth.images)
+    if drives.max() + 1 >= MIN_DRIVES:
+        return "drive", drives, np.zeros(drives.max() + 1, np.intp)
+    scenes = _numbered((image.group, image.scene) for image in truth.images)
+    # A scene's only image would never vary, so all such images are drawn together.
+    strata = np.where(np.bincount(scenes)[scenes] > 1, scenes + 1, 0)
+    return "image within scene", each_alone, strata
+
+
+def _draw(stratum_of_unit: Indices) -> NDArray[np.float32]:
+    """Draw n − 1 of each stratum's n units and scale up (Rao and Wu, 1988).
+
+    Drawing n would understate the variance by (n − 1) / n: by half, for two images of a scene.
+    """
+    units = len(stratum_of_unit)
+    members = np.argsort(stratum_of_unit, kind="stable")
+    sizes = np.bincount(stratum_of_unit)
+    draws = np.where(sizes > 1, sizes - 1, sizes)
+    first, choices = np.repeat(np.cumsum(sizes) - sizes, draws), np.repeat(sizes, draws)
+    rng = np.random.default_rng(0)
+    weights = np.ones((1 + RESAMPLES, units), np.float32)
+    for row in weights[1:]:
+        drawn = first + (rng.random(len(first)) * choices).astype(np.intp)
+        row[:] = np.bincount(members[drawn], minlength=units)
+    weights[1:] *= (sizes / np.maximum(draws, 1))[stratum_of_unit].astype(np.float32)
+    return weights

@@ -1,0 +1,149 @@
+"""Ground truth as arrays, from a release or from any COCO annotation file."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import UserError, some
+from ..core.files import PathLike
+from ..core.records import read_json
+from .coco import ANNOTATION_FILES
+from .release import Identity, Release
+from .samples import LabelSet
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+class CocoImage(msgspec.Struct, gc=False):
+    id: int | str
+    file_name: str = ""
+    width: float = np.inf
+    height: float = np.inf
+    scene: int | str | None = None
+    group: int | str | None = None
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: int | str
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool = False
+
+
+class _Stamp(msgspec.Struct):
+    release: Identity
+    labels: LabelSet
+
+
+class _Info(msgspec.Struct):
+    oddroad: _Stamp | None = None
+
+
+class _Document(msgspec.Struct):
+    images: list[CocoImage]
+    annotations: list[_Annotation]
+    info: _Info | list[object] | str | None = None
+
+
+def box_array(boxes: Iterable[Sequence[float]]) -> Floats:
+    return np.fromiter(chain.from_iterable(boxes), np.float64).reshape(-1, 4)
+
+
+def check_boxes(path: Path, what: str, boxes: Floats, wanted: str = "x, y, width, height") -> None:
+    """Refuse boxes that COCO's arithmetic would silently turn into wrong scores."""
+    if not np.isfinite(boxes).all():
+        row = int(np.isfinite(boxes).all(axis=1).argmin())
+        raise UserError(
+            f"{path}, {what} {row + 1}: the box {boxes[row].tolist()} is not all finite numbers.\n"
+            "Mend what wrote the file: such a box would match every object."
+        )
+    if (boxes[:, 2:] < 0).any():
+        row, side = np.argwhere(boxes[:, 2:] < 0)[0]
+        raise UserError(
+            f"{path}, {what} {row + 1}: the box's {('width', 'height')[side]} is "
+            f"{boxes[row, 2 + side]:g}. Expected {wanted}."
+        )
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Images in the order of their ids, and boxes in the order of their images."""
+
+    images: list[CocoImage]
+    image: Indices
+    """For each box, a position in `images`."""
+    boxes: Floats
+    crowd: Flags
+    release: Identity | None
+    labels: LabelSet | None
+    """None for a COCO file that oddroad did not write."""
+
+    @property
+    def objects(self) -> int:
+        return int((~self.crowd).sum())
+
+    @classmethod
+    def open(cls, source: PathLike | Release, labels: LabelSet | None = None) -> Self:
+        if isinstance(source, Release) or Path(source).is_dir():
+            return cls._of_release(Release.open(source), labels or "tight")
+        truth = cls._of_file(Path(source))
+        if labels and truth.labels not in (labels, None):
+            raise UserError(
+                f"{source} holds the {truth.labels} labels. For the {labels} labels, give the "
+                f"release, or the export's {ANNOTATION_FILES[labels]}."
+            )
+        return truth
+
+    @classmethod
+    def _of_release(cls, release: Release, labels: LabelSet) -> Self:
+        images, boxes, counts = [], [], []
+        for image_id, sample in enumerate(release.samples, start=1):
+            at = release.scenes[sample.scene]
+            images.append(
+                CocoImage(image_id, sample.file_name, at.width, at.height, at.id, at.group)
+            )
+            boxes += [label.box_in(labels) for label in sample.objects]
+            boxes += sample.crowd_in(labels)
+            counts += [len(sample.objects), len(sample.crowd_in(labels))]
+        image, crowd = np.divmod(np.repeat(np.arange(len(counts)), counts), 2)
+        return cls(images, image, box_array(boxes), crowd == 1, release.identity, labels)
+
+    @classmethod
+    def _of_file(cls, path: Path) -> Self:
+        document = read_json(path, _Document | list[msgspec.Raw])
+        if isinstance(document, list):
+            raise UserError(
+                f"{path} is a list, as predictions are. Give the ground truth first: a release, "
+                "or a COCO file with `images` and `annotations`."
+            )
+        images = sorted(document.images, key=lambda it: (isinstance(it.id, str), it.id))
+        position = positions_by_id(path, images)
+        rows = document.annotations
+        image = np.array([position.get(str(row.image_id), -1) for row in rows], np.intp)
+        if (image < 0).any():
+            row = int(image.argmin())
+            raise UserError(
+                f"{path}, annotation {row + 1}: `images` has no id {rows[row].image_id!r}."
+            )
+        boxes = box_array(row.bbox for row in rows)
+        check_boxes(path, "annotation", boxes)
+        crowd = np.array([row.iscrowd for row in rows], bool)
+        order = np.argsort(image, kind="stable")
+        stamp = document.info.oddroad if isinstance(document.info, _Info) else None
+        release, labels = (stamp.release, stamp.labels) if stamp else (None, None)
+        return cls(images, image[order], boxes[order], crowd[order], release, labels)
+
+
+def positions_by_id(path: Path, images: Sequence[CocoImage]) -> dict[str, int]:
+    ids = [str(image.id) for image in images]
+    if repeated := [key for key, times in Counter(ids).items() if times > 1]:
+        raise UserError(f"{path} gives one id to several images: {some(repeated)}.")
+    return {key: position for position, key in enumerate(ids)}
