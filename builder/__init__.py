@@ -1,0 +1,23 @@
+"""Put objects into street scenes, and freeze the result as a release. Needs the `build` extra."""
+
+from ..core.errors import require_extra
+
+require_extra("build")
+
+from .building import Summary, build  # noqa: E402
+from .drawn import OBJECTS_CREDIT, draw_objects, draw_scenes  # noqa: E402
+from .recipes import Recipe, built_in_recipes, load_recipe, recipe_text  # noqa: E402
+from .releasing import release  # noqa: E402
+
+__all__ = [
+    "OBJECTS_CREDIT",
+    "Recipe",
+    "Summary",
+    "build",
+    "built_in_recipes",
+    "draw_objects",
+    "draw_scenes",
+    "load_recipe",
+    "recipe_text",
+    "release",
+]

@@ -1,0 +1,40 @@
+"""The objects that `--objects` holds: RGBA cut-outs, or photos with a COCO instances file."""
+
+from collections import Counter
+from pathlib import Path
+
+from ...benchmark.samples import Terms
+from ...core.errors import UserError, log, plural
+from ...core.files import existing_folder
+from ...core.folders import users_files
+from ...core.pictures import SUFFIXES
+from .coco import cut_from_photos, instance_files
+from .cutout import Cutout, Wanted, concept_name
+from .rgba import read_rgba
+
+__all__ = ["Cutout", "Wanted", "concept_name", "load_cutouts"]
+
+
+def load_cutouts(folder: Path, wanted: Wanted, declared: Terms) -> list[Cutout]:
+    """The usable cut-outs, by concept. `declared` has the terms for those that bring none."""
+    pictures = users_files(existing_folder(folder, "objects"), SUFFIXES)
+    if documents := instance_files(folder):
+        found = cut_from_photos(documents, pictures, wanted, declared)
+    else:
+        found = read_rgba(folder, pictures, wanted, declared)
+    cutouts = [each for each in found if isinstance(each, Cutout)]
+    faults = Counter(each for each in found if isinstance(each, str))
+    left_out = ", ".join(f"{count:,} {fault}" for fault, count in faults.most_common())
+    if not cutouts:
+        raise UserError(
+            f"{folder} has no usable object{f': {left_out}' if faults else ''}.\n"
+            "Give RGBA pictures of whole objects with a clear margin around them, or photos with "
+            f"a COCO instances file. Each object needs {wanted.min_area:,} pixels "
+            "(--set painter.min_area=N)."
+        )
+    concepts = {each.concept for each in cutouts}
+    log.info(
+        f"Using {plural(len(cutouts), 'cut-out')} of {plural(len(concepts), 'concept')}."
+        + (f" Left out: {left_out}." if faults else "")
+    )
+    return sorted(cutouts, key=lambda each: (each.concept, each.terms.name))

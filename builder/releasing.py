@@ -1,0 +1,133 @@
+"""`release`: freeze a workspace into a folder that never changes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from ..benchmark.release import Counts, Identity, Origin, Release, ReleaseManifest, fingerprint_of
+from ..benchmark.samples import Sample, Scene
+from ..cards import dataset_card
+from ..core import VERSION
+from ..core.engine import Progress, Stage, silent
+from ..core.errors import UserError, some
+from ..core.files import PathLike, file_digest, write_atomic
+from ..core.folders import new_folder
+from ..core.pictures import PictureStore
+from ..core.shards import ShardWriter
+from .workspace import Rejection, Workspace
+
+
+def release(
+    work: PathLike,
+    out: PathLike,
+    *,
+    version: str,
+    name: str | None = None,
+    progress: Progress = silent,
+) -> Release:
+    """Write a release to the new folder `out`. By default, its recipe and source name it."""
+    number = version.lower().removeprefix("v")
+    if not re.fullmatch(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}", number):
+        raise UserError(f"The version '{version}' is not three numbers, such as 1.0.0.")
+    workspace = Workspace(Path(work))
+    samples, rejections = _finished_work(workspace)
+    scenes = {key: workspace.surveys[key].scene for key in sorted({it.scene for it in samples})}
+    started = workspace.manifest
+    name = " ".join((name or "").split()) or f"{started.recipe.name}-{started.source.name}"
+
+    with new_folder(out) as folder:
+        _write_records(folder, "scenes.jsonl", scenes.values())
+        _write_records(folder, "samples.jsonl", samples)
+        _write_records(folder, "rejected.jsonl", rejections)
+        backgrounds = (key for it in scenes.values() for key in it.pictures)
+        patches = (patch.pixels for sample in samples for patch in sample.patches)
+        _pack(folder, "scenes", backgrounds, workspace.pictures, progress)
+        _pack(folder, "patches", patches, workspace.pictures, progress)
+
+        manifest = ReleaseManifest(
+            identity=Identity(name, number, fingerprint_of(samples, scenes)),
+            made_with=VERSION,
+            origin=_origin(workspace, samples),
+            counts=_counts(workspace, samples, rejections, list(scenes.values())),
+            files={},
+        )
+        write_atomic(folder / "README.md", dataset_card(manifest).encode())
+        files = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
+        msgspec.structs.replace(manifest, files=files).write(folder)
+    return Release(out)
+
+
+def _finished_work(workspace: Workspace) -> tuple[list[Sample], list[Rejection]]:
+    extent = workspace.extent
+    outcomes = [workspace.outcomes.get(key) for key in sorted(extent.samples)]
+    if not (extent.finished and all(it and it.scene in workspace.surveys for it in outcomes)):
+        raise UserError(
+            f"The build in {workspace.path} has not finished. "
+            "Wait for it, or repeat its `oddroad build` command."
+        )
+    samples = [each for each in outcomes if isinstance(each, Sample)]
+    rejections = [each for each in outcomes if isinstance(each, Rejection)]
+    if not samples:
+        reasons = some(sorted({each.reason for each in rejections}))
+        raise UserError(
+            f"Every sample in {workspace.path} was rejected ({reasons}). "
+            "Build again with other settings or scenes."
+        )
+    return samples, rejections
+
+
+def _write_records(folder: Path, name: str, records: Iterable[object]) -> None:
+    with ShardWriter(folder, name) as shards:
+        for record in records:
+            shards.add_line(msgspec.json.encode(record))
+
+
+def _pack(
+    folder: Path, stem: str, keys: Iterable[str], pictures: PictureStore, progress: Progress
+) -> None:
+    def read(batch: Sequence[str]) -> list[tuple[str, bytes]]:
+        return [(key, pictures.read(key)[0]) for key in batch]
+
+    with ShardWriter(folder, f"{stem}.zip") as shards:
+
+        def keep(files: list[tuple[str, bytes]]) -> None:
+            for key, data in files:
+                shards.add_member(f"{key}.png", data)
+
+        stage = Stage(f"Packing {stem}", read, batch_size=8)
+        stage.run(list(dict.fromkeys(keys)), keep=keep, progress=progress)
+
+
+def _origin(workspace: Workspace, samples: Sequence[Sample]) -> Origin:
+    started = workspace.manifest
+    used = {sample.provenance.cutout for sample in samples if sample.provenance.cutout}
+    return Origin(
+        recipe=msgspec.to_builtins(started.recipe),
+        seed=started.seed,
+        scenes=started.source,
+        objects=tuple(sorted(used, key=lambda terms: terms.name)),
+        objects_hash=started.materials.objects_hash,
+        models=started.materials.models,
+    )
+
+
+def _counts(
+    workspace: Workspace,
+    samples: Sequence[Sample],
+    rejections: Sequence[Rejection],
+    scenes: Sequence[Scene],
+) -> Counts:
+    def tally(names: Iterable[str]) -> dict[str, int]:
+        return dict(Counter(sorted(names)).most_common())
+
+    return Counts(
+        samples=len(samples),
+        scenes=len(scenes),
+        drives=len({scene.group for scene in scenes}),
+        concepts=tally(label.concept for sample in samples for label in sample.objects),
+        rejected=tally(each.reason for each in rejections),
+        skipped_scenes=tally(each.reason for each in workspace.extent.skipped),
+    )

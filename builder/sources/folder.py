@@ -1,0 +1,71 @@
+"""One's own scenes: `images/`, `masks/` and, if there are any, `objects/`."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...benchmark.geometry import Mask
+from ...benchmark.samples import Terms
+from ...core.errors import UserError
+from ...core.files import subfolder
+from ...core.pictures import Pixels, open_picture
+from . import Frame, Region, pictures_in, scene_id, with_masks
+
+
+class Folder:
+    terms = Terms("folder")
+
+    def frames(self, root: Path) -> list[Frame]:
+        images, masks = subfolder(root, {"images", "imgs"}), subfolder(root, {"masks"})
+        if not (images and masks):
+            return []
+        objects = pictures_in(subfolder(root, {"objects"}))
+        frames = []
+        for key, image, mask in with_masks(images, masks):
+            name = image.relative_to(images).with_suffix("")
+            real = objects.get(key) or objects.get(f"{key}_mask")
+            labels = (mask, real) if real else (mask,)
+            frames.append(Frame(scene_id(name.as_posix()), scene_id(name.parts[0]), image, labels))
+        return frames
+
+    def regions(self, frame: Frame) -> Pixels:
+        road, *given = map(_read_mask, frame.labels)
+        objects = given[0] if given else _standing_on(road)
+        if objects.shape != road.shape:
+            raise UserError(f"{frame.labels[1]} and {frame.labels[0]} differ in size. Resize one.")
+        return np.select([objects, road], [Region.OBJECT, Region.ROAD]).astype(np.uint8)
+
+
+def _read_mask(path: Path) -> Mask:
+    """Black is outside. Any one other value is inside, and its edges may be soft."""
+    image = open_picture(path)
+    if image.mode in ("1", "L") or image.mode.startswith("I"):
+        values = np.asarray(image).astype(np.int32)
+    else:
+        rgba = np.asarray(image.convert("RGBA")).astype(np.int32)
+        colour = np.maximum(np.maximum(rgba[..., 0], rgba[..., 1]), rgba[..., 2])
+        values = colour * rgba[..., 3] // 255 if colour.any() else 255 - rgba[..., 3]
+        if not colour.any() and values.any():
+            raise UserError(f"{path} is black on clear. Save it as white on black.")
+    top = int(values.max())
+    inside = values > top / 2
+    unclear = (values > 0.1 * top) & (values < 0.9 * top)
+    if cv2.erode(unclear.view(np.uint8), np.ones((9, 9), np.uint8)).any():
+        raise UserError(
+            f"{path} has several classes, and which is meant cannot be told. "
+            "Save it as white on black."
+        )
+    return inside
+
+
+def _standing_on(road: Mask) -> Mask:
+    """Whatever stands on the road hides some of it, and so bites into its outline."""
+    if not road.any():
+        return road
+    hull = np.zeros(road.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(road.view(np.uint8))), 1)
+    sliver = np.ones((max(3, len(road) // 60) | 1,) * 2, np.uint8)
+    bites = cv2.morphologyEx(hull & ~road, cv2.MORPH_OPEN, sliver) > 0
+    road_below = np.logical_or.accumulate(road[::-1])[::-1]  # the bonnet has none
+    return bites & road_below

@@ -1,0 +1,81 @@
+"""A workspace: a folder that grows as a build goes on."""
+
+from pathlib import Path
+
+from ..benchmark.samples import Name, Sample, Terms
+from ..core.files import write_atomic
+from ..core.folders import Manifest
+from ..core.journal import Journal
+from ..core.pictures import PictureStore
+from ..core.records import Record, read_json, to_json
+from .painters import Materials
+from .recipes import Recipe
+from .scenery import Skipped, Survey
+
+
+class Rejection(Record, frozen=True, tag="rejection"):
+    """A planned sample that could not be made."""
+
+    id: Name
+    scene: Name
+    reason: str
+
+
+class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
+    recipe: Recipe
+    seed: int
+    source: Terms
+    frames: list[str]
+    """The source's scenes when the workspace was started."""
+    materials: Materials
+
+
+class Extent(Record, frozen=True):
+    """What a release takes: the longest plan that was built to its end."""
+
+    finished: bool
+    """False while a build is running, or after it was stopped."""
+    samples: list[str]
+    skipped: list[Skipped]
+
+
+class Workspace:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = WorkspaceManifest.read(path)
+        self.surveys = Journal(path / "scenes.jsonl", Survey)
+        self.outcomes: Journal[Sample | Rejection] = Journal(
+            path / "samples.jsonl", Sample | Rejection
+        )
+        self.pictures = PictureStore(
+            path / "pictures", "Delete it if it is there, and repeat the `oddroad build` command."
+        )
+        self._extent = path / "extent.json"
+
+    @property
+    def extent(self) -> Extent:
+        return read_json(self._extent, Extent) if self._extent.exists() else Extent(False, [], [])
+
+    def begin(self) -> None:
+        if self.extent.finished:
+            self._set_extent(self.extent, finished=False)
+
+    def finish(self, samples: list[str], skipped: list[Skipped]) -> None:
+        longest = max(Extent(True, samples, skipped), self.extent, key=lambda it: len(it.samples))
+        self._set_extent(longest, finished=True)
+
+    def _set_extent(self, extent: Extent, finished: bool) -> None:
+        write_atomic(self._extent, to_json(Extent(finished, extent.samples, extent.skipped)))
+
+    def has_scene(self, scene_id: str) -> bool:
+        if scene_id not in self.surveys:
+            return False
+        scene = self.surveys[scene_id].scene
+        return all(key in self.pictures for key in scene.pictures)
+
+    def has_sample(self, sample_id: str) -> bool:
+        if sample_id not in self.outcomes:
+            return False
+        outcome = self.outcomes[sample_id]
+        patches = outcome.patches if isinstance(outcome, Sample) else ()
+        return all(patch.pixels in self.pictures for patch in patches)
