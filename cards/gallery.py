@@ -1,0 +1,120 @@
+"""Close-ups of a detector's hits, misses and false alarms."""
+
+import base64
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ..benchmark.geometry import Box
+from ..benchmark.outcomes import Outcomes
+from ..benchmark.release import Release
+from ..benchmark.scoring import Evaluation
+from ..benchmark.truth import Floats, Indices, Truth
+
+_SHOWN = 6
+_SIZE = (320, 240)
+
+
+class Outline(NamedTuple):
+    """A box, in percent of its picture."""
+
+    kind: Literal["truth", "detection"]
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Picture:
+    url: str
+    outlines: list[Outline]
+    sample: str
+    concept: str | None
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    count: int
+    pictures: list[Picture]
+
+
+class Gallery:
+    def __init__(self, release: Release, truth: Truth) -> None:
+        self._release = release
+        self._truth = truth
+        self._close_up = cache(self._render)
+
+    def rows(self, evaluation: Evaluation) -> list[Row]:
+        """Pictures are spread evenly over each list, so they are typical and not the extremes."""
+        outcomes = Outcomes.of(evaluation, self._truth)
+        hits = zip(_spread(outcomes.found), _spread(outcomes.hits), strict=True)
+        cases = {
+            "Found": (outcomes.hits, hits),
+            "Missed": (outcomes.missed, ((row, None) for row in _spread(outcomes.missed))),
+            "False alarms": (
+                outcomes.false_alarms,
+                ((None, row) for row in _spread(outcomes.false_alarms)),
+            ),
+        }
+        return [
+            Row(title, len(rows), [self._picture(evaluation, *pair) for pair in pairs])
+            for title, (rows, pairs) in cases.items()
+        ]
+
+    def _picture(self, evaluation: Evaluation, label: int | None, box: int | None) -> Picture:
+        truth, predictions = self._truth, evaluation.predictions
+        if label is not None:
+            image, focus = int(truth.image[label]), truth.boxes[label]
+        else:
+            image, focus = int(predictions.image[box]), predictions.boxes[box]
+        sample = self._release.samples[image]
+        window = _window(focus, self._release.scenes[sample.scene].frame)
+
+        own = np.flatnonzero((truth.image == image) & ~truth.crowd)
+        outlines = [_outline("truth", truth.boxes[row], window) for row in own]
+        if box is not None:
+            outlines.append(_outline("detection", predictions.boxes[box], window))
+        return Picture(
+            self._close_up(image, window),
+            outlines,
+            sample.id,
+            None if label is None else sample.objects[label - own[0]].concept,
+            None if box is None else float(predictions.scores[box]),
+        )
+
+    def _render(self, image: int, window: Box) -> str:
+        frame = Image.fromarray(self._release.image(self._release.samples[image]))
+        view = frame.crop((window.x, window.y, window.right, window.bottom)).resize(_SIZE)
+        buffer = io.BytesIO()
+        view.save(buffer, "JPEG", quality=82)
+        return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _spread(rows: Indices) -> Iterator[int]:
+    return iter(rows[np.linspace(0, len(rows) - 1, min(_SHOWN, len(rows))).astype(int)].tolist())
+
+
+def _window(box: Floats, frame: Box) -> Box:
+    """The box with its surroundings, slid into the frame; for a huge box, the whole frame."""
+    aspect = _SIZE[0] / _SIZE[1]
+    x, y, width, height = box
+    own = max(width, height * aspect)
+    fits, whole = sorted((frame.width, frame.height * aspect))
+    across = min(max(2.5 * own, 128), fits) if own < 0.95 * fits else 1.04 * whole
+    down = across / aspect
+    left = np.median((0, x + (width - across) / 2, frame.width - across))
+    top = np.median((0, y + (height - down) / 2, frame.height - down))
+    return Box(int(left), int(top), int(across), int(down))
+
+
+def _outline(kind: Literal["truth", "detection"], box: Floats, window: Box) -> Outline:
+    shares = (box - (window.x, window.y, 0, 0)) / ((window.width, window.height) * 2)
+    return Outline(kind, *(100 * shares).round(1).tolist())

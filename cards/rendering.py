@@ -1,0 +1,44 @@
+"""Filling templates. Whatever is put into one stays text, in HTML and in Markdown."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..core import VERSION
+from ..core.errors import plural
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill `templates/TEMPLATE.jinja`."""
+    environment = _environment(html=template.endswith(".html"))
+    return environment.get_template(f"{template}.jinja").render(values)
+
+
+def _as_markdown_text(value: object) -> str:
+    line = " ".join(str(value).split())
+    return re.sub(r"[\\`*_\[\]<>|#&~$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", line)
+
+
+@cache
+def _environment(html: bool) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=html,
+        finalize=None if html else _as_markdown_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals["oddroad_version"] = VERSION
+    environment.filters |= {
+        "share": "{:.3f}".format,
+        "percent": "{:.0%}".format,
+        "number": "{:,.0f}".format,
+        "score": "{:.2g}".format,
+        "plural": plural,
+    }
+    return environment

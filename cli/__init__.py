@@ -1,0 +1,55 @@
+"""The `oddroad` command. Commands import what they need when they run, so `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..core import VERSION
+from ..core.errors import UserError
+from . import building, demo, evaluating, leaderboard, output, releases
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+for _panel, _commands in {
+    "Start here": [demo.demo],
+    "Make a benchmark": [
+        building.recipes,
+        building.build,
+        building.release,
+        releases.verify,
+        releases.export,
+    ],
+    "Test a detector": [evaluating.detect, evaluating.score, evaluating.report],
+}.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(leaderboard.app, name="leaderboard", rich_help_panel="Test a detector")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"oddroad {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Put odd objects on real roads, and see where object detectors overlook them."""
+
+
+def main() -> None:
+    output.set_up()
+    try:
+        app(prog_name="oddroad")
+    except UserError as error:
+        output.error(str(error))
+        sys.exit(2)
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        output.error(f"{error.strerror or error}{place}. Mend that, and repeat the command.")
+        sys.exit(2)

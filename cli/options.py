@@ -1,0 +1,35 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+ReleasePath = Annotated[Path, Argument(metavar="REL", help="A release.")]
+PredictionsPath = Annotated[
+    Path, Argument(metavar="PREDICTIONS", help="A run, or a COCO results file.")
+]
+Objects = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="RGBA cut-outs, or photos with a COCO instances file."),
+]
+SOURCE_HELP = "Street scenes: comma10k, CamVid, or images/ and masks/."
+
+BoxFormat = Annotated[
+    Literal["xywh", "xyxy", "xywhn", "xyxyn"] | None,
+    Option(
+        case_sensitive=False,
+        help="A file's boxes: corner and size (COCO) or two corners; n for fractions of the image.",
+    ),
+]
+Protocol = Annotated[
+    Literal["oddroad", "paper"],
+    Option(case_sensitive=False, help="`paper` gives figures comparable with the paper's."),
+]
+Labels = Annotated[
+    Literal["tight", "paper"] | None,
+    Option(case_sensitive=False, help="The label set. By default, the protocol's."),
+]
+Iou = Annotated[float, Option(help="A hit overlaps its object by more than this.")]
+Threshold = Annotated[float, Option(help="TP, FP and FN count boxes with at least this score.")]

@@ -1,0 +1,123 @@
+"""Results go to standard output; progress, notes and errors to standard error."""
+
+import logging
+import os
+import shlex
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ..core.errors import log
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from ..core.engine import Progress
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+
+
+@cache
+def _console(stderr: bool) -> "Console":
+    from rich.console import Console
+
+    # Without markup, brackets in a user's paths and prompts stay text.
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 1000  # a pipe has no width to squeeze a table into
+    return console
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "dim")
+
+
+def set_up() -> None:
+    log.addHandler(_Notes())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+
+def note(text: str, style: str = "dim") -> None:
+    _console(stderr=True).print(text, style=style)
+
+
+def error(text: str) -> None:
+    note(f"Error: {text}", "red")
+
+
+def result(text: str) -> None:
+    _console(stderr=False).print(text)
+
+
+def as_json(value: object) -> None:
+    import typer
+
+    from ..core.records import to_json
+
+    typer.echo(to_json(value), nl=False)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    from rich import box
+    from rich.table import Table
+
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(headings):
+        is_text = index < text_columns
+        grid.add_column(heading, justify="left" if is_text else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    _console(stderr=False).print(grid, soft_wrap=False)
+
+
+def progress() -> "AbstractContextManager[Progress]":
+    """Bars on a terminal; in a log, a line now and then."""
+    return _bars() if _console(stderr=True).is_terminal else nullcontext(_log_lines())
+
+
+def _log_lines() -> "Progress":
+    last = time.monotonic()
+
+    def update(label: str, done: int, total: int) -> None:
+        nonlocal last
+        if done == total or time.monotonic() - last > _SECONDS_BETWEEN_LOG_LINES:
+            last = time.monotonic()
+            note(f"{label}: {done:,} of {total:,}")
+
+    return update
+
+
+@contextmanager
+def _bars() -> Iterator["Progress"]:
+    from rich import progress as rich
+
+    bars = rich.Progress(
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.MofNCompleteColumn(),
+        rich.TimeRemainingColumn(elapsed_when_finished=True),
+        console=_console(stderr=True),
+    )
+    tasks: dict[str, rich.TaskID] = {}
+
+    def update(label: str, done: int, total: int) -> None:
+        if label not in tasks:
+            bars.start()
+            tasks[label] = bars.add_task(label, total=total, completed=done)
+        bars.update(tasks[label], completed=done, total=total)
+
+    try:
+        yield update
+    finally:
+        bars.stop()
+
+
+def quoted(path: os.PathLike[str]) -> str:
+    """A path for a command that the user may paste into a shell."""
+    return shlex.quote(os.fspath(path))

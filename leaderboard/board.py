@@ -1,0 +1,104 @@
+"""A board: a folder with each release's labels, and each entry's raw predictions."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from ..benchmark.coco import write_annotations
+from ..benchmark.coco_results import BoxFormat
+from ..benchmark.release import Counts, Identity, Release
+from ..benchmark.run import Run
+from ..benchmark.samples import Terms
+from ..benchmark.scoring import Scorer
+from ..core.errors import UserError
+from ..core.files import PathLike, digest, file_digest, write_atomic
+from ..core.folders import Manifest, own_folder, users_files
+from ..core.records import Record, read_json, to_json
+from .entries import Entry, write_entry
+
+_MAX_NAME = 80
+
+
+class BoardManifest(Manifest, frozen=True, kw_only=True, tag="board"):
+    pass
+
+
+class BoardRelease(Record, frozen=True):
+    identity: Identity
+    counts: Counts
+    scenes: Terms
+    annotations_hash: str
+
+
+class Track:
+    """A board's folder for one release. With its labels there, the board needs no release."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.release = read_json(folder / "release.json", BoardRelease)
+
+    @classmethod
+    def start(cls, board: Path, release: Release) -> "Track":
+        folder = board / "releases" / release.fingerprint[:16]
+        if not (folder / "release.json").exists():
+            labels, manifest = folder / "annotations.json", release.manifest
+            write_annotations(release, "tight", labels)
+            record = BoardRelease(
+                release.identity, manifest.counts, manifest.origin.scenes, file_digest(labels)
+            )
+            write_atomic(folder / "release.json", to_json(record))
+        return cls(folder)
+
+    def scorer(self) -> Scorer:
+        labels = self.folder / "annotations.json"
+        if file_digest(labels) != self.release.annotations_hash:
+            raise UserError(
+                f"{labels} has changed. Delete release.json beside it, and add an entry again."
+            )
+        return Scorer(labels)
+
+    def entry_files(self) -> list[Path]:
+        return users_files(self.folder / "entries", {".parquet"})
+
+    def entry_file(self, name: str) -> Path:
+        """Names that differ only in letter case are one name, as on many file systems."""
+        key = name.casefold()
+        readable = re.sub(r"[^a-z0-9]+", "-", key).strip("-") or "entry"
+        return self.folder / "entries" / f"{readable}-{digest(key.encode())[:8]}.parquet"
+
+
+def tracks(board: PathLike) -> list[Track]:
+    BoardManifest.read(board)
+    found = [Track(path.parent) for path in sorted(Path(board).glob("releases/*/release.json"))]
+    return sorted(found, key=lambda track: str(track.release.identity))
+
+
+def add(
+    board: PathLike,
+    release: PathLike | Release,
+    predictions: PathLike | Run,
+    *,
+    name: str,
+    box_format: BoxFormat | None = None,
+    replace: bool = False,
+) -> Path:
+    """Put a run or a predictions file on a board, which is started if it is new."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not (0 < len(name) <= _MAX_NAME and name.isprintable()):
+        raise UserError(f"--name needs 1 to {_MAX_NAME} printable characters.")
+    release = Release.open(release)
+    detector = None
+    if isinstance(predictions, Run) or Path(predictions).is_dir():
+        predictions = Run.open(predictions)
+        detector = predictions.manifest.detector
+    per_prompt = Scorer(release).read(predictions, box_format)
+
+    with own_folder(board, BoardManifest()) as folder:
+        path = Track.start(folder, release).entry_file(name)
+        if path.exists() and not replace:
+            raise UserError(
+                f"{folder} already has '{name}' on {release.identity}. "
+                "Choose another name, or pass --replace."
+            )
+        write_entry(path, Entry(name, release.fingerprint, detector), per_prompt)
+    return path
