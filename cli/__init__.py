@@ -1,5 +1,6 @@
 """The `oddroad` command. Commands import what they need when they run, so `--help` is instant."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -43,6 +44,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, collecting takes a fifth of a short command
     output.set_up()
     try:
         app(prog_name="oddroad")

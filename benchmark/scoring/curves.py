@@ -24,14 +24,15 @@ class Curve:
 
     @cached_property
     def recall(self) -> Floats:
-        return self.hits / np.maximum(self.objects, 1e-9)
+        return self.hits / self.objects
 
     @cached_property
     def precision(self) -> Floats:
         return self.hits / np.maximum(self.hits + self.false_alarms, 1e-9)
 
     def step_area(self) -> Floats:
-        return (np.diff(self.recall, prepend=0) * self.precision).sum(-1)
+        rises = np.diff(self.hits, prepend=0)
+        return ((rises * self.precision).sum(-1, keepdims=True) / self.objects)[..., 0]
 
     def trapezoid_area(self) -> Floats:
         """From the first point on, as the paper has it."""

@@ -51,6 +51,10 @@ def load_recipe(recipe: PathLike, overrides: Sequence[str] = ()) -> Recipe:
         table = _merged(_parse(_locate(base)), table)
     for override in overrides:
         table = _merged(table, _parse_override(override))
+    for key in table.keys() - Recipe.__struct_fields__:  # often a key without its table
+        tables = {part: each for part, each in table.items() if isinstance(each, dict)}
+        nested = [f"{part}.{name}" for part in tables.keys() - {key} for name in tables[part]]
+        raise unknown("setting", key, [*Recipe.__struct_fields__, *nested])
     return settings_from(table, Recipe)
 
 

@@ -38,25 +38,28 @@ class Folder:
 
 
 def _read_mask(path: Path) -> Mask:
-    """Black is outside. Any one other value is inside, and its edges may be soft."""
+    """Black or clear is outside. Any one other colour is inside, and its edges may be soft."""
     image = open_picture(path)
     if image.mode in ("1", "L") or image.mode.startswith("I"):
-        values = np.asarray(image).astype(np.int32)
+        channels = np.asarray(image).astype(np.uint16)[..., None]
     else:
-        rgba = np.asarray(image.convert("RGBA")).astype(np.int32)
-        colour = np.maximum(np.maximum(rgba[..., 0], rgba[..., 1]), rgba[..., 2])
-        values = colour * rgba[..., 3] // 255 if colour.any() else 255 - rgba[..., 3]
-        if not colour.any() and values.any():
-            raise UserError(f"{path} is black on clear. Save it as white on black.")
-    top = int(values.max())
-    inside = values > top / 2
-    unclear = (values > 0.1 * top) & (values < 0.9 * top)
-    if cv2.erode(unclear.view(np.uint8), np.ones((9, 9), np.uint8)).any():
+        channels = np.asarray(image.convert("RGBA").convert("RGBa"))  # clear pixels turn black
+        only_alpha = channels[..., 3].min() == 0 and not channels[..., :3].any()
+        channels = channels[..., 3:] if only_alpha else channels[..., :3]
+    if image.format == "JPEG":
+        channels = (np.rint(channels / 51) * 51).astype(np.uint8)  # less its ringing
+
+    edges = cv2.morphologyEx(channels, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    strength, unevenness = (
+        np.maximum.reduce(cv2.split(each)) for each in (channels, np.atleast_3d(edges))
+    )
+    colours = channels[(unevenness == 0) & (strength > 0)]
+    if (colours != colours[:1]).any():
         raise UserError(
             f"{path} has several classes, and which is meant cannot be told. "
             "Save it as white on black."
         )
-    return inside
+    return strength > (colours[0].max() if len(colours) else strength.max()) / 2
 
 
 def _standing_on(road: Mask) -> Mask:

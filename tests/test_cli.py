@@ -1,0 +1,89 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, oddroad
+from oddroad.benchmark import Release
+
+
+def test_the_whole_path(tmp_path, source, objects):
+    (tmp_path / "helpers.py").write_bytes((ROOT / "tests/helpers.py").read_bytes())
+
+    def call(line, *more):
+        done = oddroad(*line.split(), *more, "--json", cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert oddroad(*line.split()[:1], "--help").returncode == 0
+        return json.loads(done.stdout)
+
+    build = "build paste --out work --set per_scene=2 --source source --objects"
+    plan = call(build, objects, "--dry-run")
+    assert (plan["scenes"], plan["samples"], call(build, objects)["made"]) == (3, 6, 6)
+    fingerprint = call("release work --version 1.0.0 --out rel")["fingerprint"]
+    assert call("verify rel")["fingerprint"] == fingerprint
+    assert call("export rel --format coco --out coco")["samples"] == 6
+    call("detect rel --detector helpers:RedFinder --out run")
+    (result,) = call("score rel run")["results"]
+    figures = {"auprc", "ap", "ap50", "ar", "tp", "fp", "fn", "recall_at_1fp"}
+    assert set(result["intervals"]) == figures < set(result)
+    assert "for these scenes only" in oddroad("score", "rel", "run", cwd=tmp_path).stderr
+    assert (tmp_path / call("report run --out report")["report"]).exists()
+    call("leaderboard add board rel run --name red")
+    (entry,) = call("leaderboard build board --out site")["entries"]
+    assert (entry["release"], entry["rank"], entry["auprc"]) == ("paste-folder 1.0.0", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("build paste --source [nowhere] --out w", "[nowhere] does not exist"),
+        ("build paste --source source --out w", "needs --objects"),
+        ("build paste --source source --objects source --out w", "no usable object"),
+        ("release source --version 1.0.0 --out r", "is no workspace"),
+        ("release source --version 1.0 --out r", "three numbers"),
+        ("verify source", "manifest.json is missing"),
+        ("score truth.json rows.json", "Cannot read truth.json"),
+        ("report source --out r", "is no run"),
+        ("leaderboard build source --out s", "is no board"),
+    ],
+)
+def test_a_mistake_gives_status_2_and_a_few_lines(tmp_path, source, line, message):
+    done = oddroad(*line.split(), cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr and len(done.stderr.splitlines()) <= 4
+    assert [path.name for path in tmp_path.iterdir()] == ["source"]
+
+
+def run_without(modules, *arguments):
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({modules}))
+from oddroad.cli import main
+main()
+"""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def test_help_and_score_import_nothing_heavy(release, run):
+    heavy = ["torch", "transformers", "cv2", "pyarrow"]
+    assert "leaderboard" in run_without([*heavy, "numpy"], "--help").stdout
+    assert "all classes" in run_without(heavy, "score", release.path, run.path).stdout
+
+
+def test_a_missing_extra_is_named(release, tmp_path):
+    detect = ("detect", release.path, "--detector", "detr", "--out", tmp_path)
+    assert '".[detect]"' in run_without(["torch"], *detect).stderr
+    assert '".[build]"' in run_without(["cv2"], "recipes").stderr
+
+
+def test_the_demo_runs_real_detectors_and_resumes(tmp_path):
+    first = oddroad("demo", cwd=tmp_path)
+    assert first.returncode == 0, first.stderr
+    assert "drawn, not photographed" in first.stderr
+    pages = [tmp_path / line.split()[-1] for line in first.stdout.splitlines()[-2:]]
+    assert all("drawn by oddroad" in page.read_text("utf-8") for page in pages)
+    assert len(Release(tmp_path / "oddroad-demo/release")) == 48
+
+    entries = json.loads(oddroad("demo", "--json", cwd=tmp_path).stdout)["entries"]
+    assert {it["name"] for it in entries if it["auprc"] > 0.1} == {"OWL-ViT", "DETR"}

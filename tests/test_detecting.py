@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import PromptedRedFinder, RedFinder, make_release, snapshot
+from oddroad.benchmark import PROMPTS, Detections, Run, detect, score
+from oddroad.core.errors import UserError
+
+
+class Counting(RedFinder):
+    def __init__(self, crash_at=None):
+        self.calls, self.crash_at = 0, crash_at
+
+    def find(self, image):
+        self.calls += 1
+        if self.crash_at and self.calls >= self.crash_at:
+            raise KeyboardInterrupt
+        return super().find(image)
+
+
+class Fixed(RedFinder):
+    def __init__(self, detections):
+        self.find = lambda image: detections
+
+
+def test_a_detector_that_sees_the_objects_scores_well(release, run):
+    (result,) = score(release, run).results
+    assert (result.prompt, result.auprc, result.recall_at_1fp) == (None, 1, 1)
+    assert result.ap > 0.8
+
+
+def test_each_prompt_gets_a_result(release, tmp_path):
+    run = detect(release, "helpers:PromptedRedFinder", tmp_path / "five")
+    assert tuple(it.prompt for it in score(release, run).results) == PROMPTS
+    own = detect(release, PromptedRedFinder(), tmp_path / "own", prompts=["../red", "../red"])
+    assert list(own.manifest.files) == ["p1.json"]
+
+
+def test_a_stopped_run_resumes_and_is_not_scored_before(release, run, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        detect(release, Counting(crash_at=11), tmp_path)
+    with pytest.raises(UserError, match="not finished"):
+        Run(tmp_path)
+    resumed, again = Counting(), Counting()
+    assert detect(release, resumed, tmp_path).manifest.files == run.manifest.files
+    detect(release, again, tmp_path)
+    assert 14 <= resumed.calls <= 16  # the batches in flight may be lost
+    assert again.calls == 0
+
+
+def test_a_run_belongs_to_its_release_and_settings(release, run, source, objects, tmp_path):
+    other = make_release(tmp_path, source, objects, limit=24, seed=1)
+    before = snapshot(run.path)
+    with pytest.raises(UserError, match="was made on"):
+        score(other, run)
+    with pytest.raises(UserError, match=r"release\.fingerprint: was"):
+        detect(other, RedFinder(), run.path)
+    with pytest.raises(UserError, match=r"detector\.name: was 'RedFinder'"):
+        detect(release, Counting(), run.path)
+    assert snapshot(run.path) == before
+
+
+def test_a_damaged_run_is_refused_and_then_mended(release, run, tmp_path):
+    detect(release, RedFinder(), tmp_path)
+    (tmp_path / "results.json").write_text("[]")
+    with pytest.raises(UserError, match="has changed"):
+        score(release, tmp_path)
+    assert score(release, detect(release, RedFinder(), tmp_path)) == score(release, run)
+
+
+def test_the_best_hundred_boxes_are_stored_in_order_with_no_floor(release, tmp_path):
+    scores = np.random.default_rng(0).random(150) * 1e-6
+    detect(release, Fixed(Detections([[1, 2, 11, 22]] * 150, scores)), tmp_path)
+    rows = json.loads((tmp_path / "results.json").read_text())
+    assert [row["score"] for row in rows] == sorted(scores, reverse=True)[:100] * 24
+    assert rows[0]["bbox"] == [1, 2, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("detections", "message"),
+    [
+        (Detections([[0, 0, 5, 5]], [np.nan]), "NaN"),
+        (Detections([[9, 9, 5, 5]], [0.5]), "left, top, right, bottom"),
+        (Detections([[0, 0, 5, 5]], [0.5, 0.4]), "one score for each"),
+        (Detections([[0, 0, 5, 5, 0.9]] * 4, [0.5] * 5), "left, top, right, bottom"),
+    ],
+)
+def test_faulty_output_is_an_error_and_not_an_empty_image(release, tmp_path, detections, message):
+    with pytest.raises(UserError, match=message):
+        detect(release, Fixed(detections), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("owl-vit", {}, "Did you mean 'owlvit'"),
+        ("helpers:CAR", {}, "is no detector"),
+        ("helpers:RedFinder", {"prompts": ["cat"]}, "takes no prompt"),
+        ("helpers:PromptedRedFinder", {"prompts": [" "]}, "prompt is empty"),
+        ("detr", {"device": "abacus"}, "no device 'abacus'"),
+        ("detr", {"model": "./no/such/folder"}, "Cannot load the model"),
+    ],
+)
+def test_wrong_requests_write_nothing(release, tmp_path, name, options, message):
+    with pytest.raises(UserError, match=message):
+        detect(release, name, tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
