@@ -27,12 +27,15 @@ class ExportManifest(Manifest, frozen=True, kw_only=True, tag="export"):
     layout: str
     fingerprint: str
 
+    def binding(self) -> dict[str, object]:
+        return {"layout": self.layout, "release": self.fingerprint}
+
 
 def export_coco(release: PathLike | Release, out: PathLike, *, progress: Progress = silent) -> Path:
     """Write `images/` and both label sets. An unfinished export of this release is continued."""
     release = Release.open(release)
     manifest = ExportManifest(layout="coco", fingerprint=release.fingerprint)
-    with own_folder(out, manifest, same=("layout", "fingerprint")) as folder:
+    with own_folder(out, manifest) as folder:
         images = folder / "images"
 
         def save(samples: Sequence[Sample]) -> Iterator[None]:
@@ -62,7 +65,7 @@ def write_annotations(release: Release, labels: LabelSet, path: Path) -> None:
         ],
         "categories": [{"id": CATEGORY, "name": "object", "supercategory": "object"}],
     }
-    numbered = list(enumerate(release.samples, start=1))
+    numbered = release.by_image_id.items()
     ids = count(1)
     with atomic_file(path) as file:
         file.write(msgspec.json.encode(head)[:-1] + b',\n"images":')

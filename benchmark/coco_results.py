@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import numpy as np
 
 from ..core.errors import UserError, plural
 from ..core.records import from_json
+from .box_formats import BoxFormat, to_pixel_xywh
 from .predictions import Predictions
-from .truth import CocoImage, Floats, Indices, Truth, box_array, check_boxes, positions_by_id
-
-BoxFormat = Literal["xywh", "xyxy", "xywhn", "xyxyn"]
-"""A corner and a size, or two corners; in pixels, or with `n` as fractions of the image."""
+from .truth import CocoImage, Indices, Truth, box_array, positions_by_id
 
 _UNKNOWN, _AMBIGUOUS = -1, -2
 
@@ -27,7 +24,7 @@ class _Row(msgspec.Struct, gc=False):
 
 class _Document(msgspec.Struct):
     images: list[CocoImage]
-    annotations: list[_Row] = []
+    annotations: list[_Row]
 
 
 def parse_results(
@@ -44,8 +41,9 @@ def parse_results(
             f"{path}, row {row + 1} {state}. Each box needs the detector's confidence, a number."
         )
     image = _find_images(rows, path, truth)
-    sizes = np.array([(it.width, it.height) for it in truth.images], np.float64)[image]
-    boxes = _to_pixel_xywh(box_array(row.bbox for row in rows), sizes, path, box_format)
+    if isinstance(content, _Document):
+        _check_sizes(content, image, truth, path)
+    boxes = to_pixel_xywh(box_array(row.bbox for row in rows), image, truth, path, box_format)
     return Predictions.ordered(prompt, image, boxes, scores)
 
 
@@ -57,6 +55,19 @@ def _with_file_names(document: _Document, path: Path) -> list[_Row]:
             raise UserError(f"{path}, row {number}: its own `images` has no id {row.image_id!r}.")
         row.file_name = document.images[position[str(row.image_id)]].file_name
     return document.annotations
+
+
+def _check_sizes(document: _Document, image: Indices, truth: Truth, path: Path) -> None:
+    stated = {str(it.id): it for it in document.images}
+    positions = {str(row.image_id): at for row, at in zip(document.annotations, image, strict=True)}
+    for key, position in positions.items():
+        own, true = stated[key], truth.images[position]
+        sides = (own.width, own.height, true.width, true.height)
+        if all(0 < side < np.inf for side in sides) and sides[:2] != sides[2:]:
+            raise UserError(
+                "{}: {} is {:g} × {:g} there, but {:g} × {:g} in the ground truth.\n"
+                "Give boxes in the original image's pixels.".format(path, own.file_name, *sides)
+            )
 
 
 def _spellings(file_name: str) -> tuple[str, str, str]:
@@ -94,48 +105,9 @@ def _find_images(rows: Sequence[_Row], path: Path, truth: Truth) -> Indices:
         cause = "is not in" if image[row] == _UNKNOWN else "could be several images of"
         raise UserError(
             f"{path}, row {row + 1}: the image {name!r} {cause} the ground truth "
-            f"({plural(int((image < 0).sum()), 'row')} like this).\nGive each row the "
+            f"({plural(int((image < 0).sum()), 'row')} like this).\n"
+            "Were the predictions made on another release? If not, give each row the "
             f"`image_id` or `file_name` that it has there, such as {first.id!r} or "
             f"{first.file_name!r}."
         )
     return image
-
-
-def _to_pixel_xywh(boxes: Floats, sizes: Floats, path: Path, form: BoxFormat | None) -> Floats:
-    if form is not None and form.startswith("xyxy"):
-        boxes[:, 2:] -= boxes[:, :2]
-        check_boxes(path, "row", boxes, "left, top, right, bottom")
-    else:
-        check_boxes(path, "row", boxes)
-    if form is None and len(boxes):
-        _refuse_other_formats(boxes, sizes, path)
-    if form is not None and form.endswith("n"):
-        if not np.isfinite(sizes).all() or not _are_fractions(boxes):
-            raise UserError(
-                f"{path} cannot be read as {form}: that needs boxes from 0 to 1, and a ground "
-                "truth that gives each image's width and height."
-            )
-        boxes *= np.tile(sizes, 2)
-    return boxes
-
-
-def _are_fractions(boxes: Floats) -> bool:
-    return bool(boxes.max(initial=0) < 2)  # not 1: few detectors clip their boxes to the image
-
-
-def _refuse_other_formats(boxes: Floats, sizes: Floats, path: Path) -> None:
-    if _are_fractions(boxes):
-        raise UserError(
-            f"{path}: every box is under 2 pixels, so they seem to be fractions of the image.\n"
-            "Declare that with --box-format xywhn (top-left corner and size) or xyxyn (corners)."
-        )
-    corner, size = boxes[:, :2], boxes[:, 2:]
-    if (size < corner).any():
-        return
-    overruns = (corner + size > sizes + 1).any(axis=1) & (size <= sizes + 1).all(axis=1)
-    # A true size often is less than its corner's coordinate; a second corner never is.
-    if overruns.any() or (corner > 0.1 * size).all(axis=1).sum() >= 20:
-        raise UserError(
-            f"{path}: the boxes seem to be two corners, not x, y, width, height; see row "
-            f"{int(overruns.argmax()) + 1}.\nDeclare which with --box-format xyxy or xywh."
-        )

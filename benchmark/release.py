@@ -52,6 +52,7 @@ class Origin(Record, frozen=True):
 
     recipe: dict[str, Any]
     seed: int
+    built_with: str
     scenes: Terms
     objects: tuple[Terms, ...]
     objects_hash: str | None
@@ -121,8 +122,17 @@ class Release:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """In the order of their COCO image ids, which count from 1."""
         return list(self._records("samples", Sample))
+
+    @cached_property
+    def by_image_id(self) -> dict[int, Sample]:
+        """The samples by COCO image id, which rises in their order and fits 32 bits.
+
+        Ids start where the fingerprint says. So predictions that were made on another release, or
+        renumbered from 1, name unknown images and are refused, where they would score wrongly.
+        """
+        first = 10**8 + int(self.fingerprint, 16) % (19 * 10**8)
+        return dict(enumerate(self.samples, start=first))
 
     def image(self, sample: Sample) -> Pixels:
         """The whole RGB frame."""

@@ -1,14 +1,14 @@
 """A run: one detector's predictions on one release, as a COCO results file per prompt."""
 
 from pathlib import Path
-from typing import Self
 
 from ..core.errors import UserError
 from ..core.files import PathLike, digest, read_bytes
-from ..core.folders import Manifest
-from ..core.models import ModelRef, Precision
+from ..core.folders import MANIFEST, Manifest
+from ..core.models import ModelRef
 from ..core.records import Record
-from .coco_results import BoxFormat, parse_results
+from .box_formats import BoxFormat
+from .coco_results import parse_results
 from .predictions import Predictions
 from .release import Identity, Release
 from .truth import Truth
@@ -19,7 +19,7 @@ class DetectorSettings(Record, frozen=True):
 
     name: str
     model: ModelRef | None
-    precision: Precision
+    precision: str
     prompts: tuple[str, ...]
     """Empty for a closed-set detector."""
 
@@ -37,8 +37,13 @@ class RunManifest(Manifest, frozen=True, kw_only=True, tag="run"):
     release_paths: tuple[str, ...]
     """Where the release was: from the run, then from the root. One of them survives a move."""
     made_with: str
+    witness: tuple[float, ...] = ()
+    """For a detector that names no model: some of its boxes, to know it again by."""
     files: dict[str, str] = {}  # noqa: RUF012
     """Each results file's SHA-256. Empty until the run is finished."""
+
+    def binding(self) -> dict[str, object]:
+        return {"detector": self.detector, "release": self.release.fingerprint}
 
 
 class Run:
@@ -49,8 +54,11 @@ class Run:
             raise UserError(f"The run {path} is not finished. Repeat its `oddroad detect` command.")
 
     @classmethod
-    def open(cls, run: "PathLike | Self") -> Self:
+    def open(cls, run: PathLike) -> "Run":
         return run if isinstance(run, Run) else cls(run)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     def __repr__(self) -> str:
         return f"<Run of {self.manifest.detector.name} on {self.manifest.release}>"
@@ -93,11 +101,19 @@ class Run:
         return found
 
 
+def as_run(source: PathLike | Run) -> Run | None:
+    """The run that `source` is; None if it is to be read as a file."""
+    is_run = isinstance(source, Run) or Path(source, MANIFEST).exists()
+    return Run.open(source) if is_run else None
+
+
 def read_predictions(
     source: PathLike | Run, truth: Truth, box_format: BoxFormat | None = None
 ) -> list[Predictions]:
     """The predictions for each prompt, from a run or from a file."""
-    if isinstance(source, Run) or Path(source).is_dir():
-        return Run.open(source).predictions(truth)
+    if run := as_run(source):
+        return run.predictions(truth)
     path = Path(source)
+    if path.is_dir() or path.suffix.lower() in (".csv", ".txt", ".tsv"):
+        raise UserError(f"{path} is neither a run nor a COCO results file in JSON. Give one.")
     return [parse_results(read_bytes(path), path, truth, None, box_format)]

@@ -25,6 +25,9 @@ class Terms(Record, frozen=True):
     licence: str | None = None
     credit: str | None = None
 
+    def or_else(self, other: "Terms") -> "Terms":
+        return Terms(self.name, self.licence or other.licence, self.credit or other.credit)
+
 
 class Scene(Record, frozen=True):
     """A background."""
@@ -95,6 +98,14 @@ class Sample(Record, frozen=True, tag="sample"):
 
     def crowd_in(self, labels: LabelSet) -> tuple[Box, ...]:
         return self.crowd if labels == "tight" else ()
+
+
+class Rejection(Record, frozen=True, tag="rejection"):
+    """A planned sample that could not be made."""
+
+    id: Name
+    scene: Name
+    reason: str
 
 
 def blend(under: Pixels, patch: Pixels) -> Pixels:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import UserError, some
 from ..core.files import PathLike
+from ..core.folders import kind_of
 from ..core.records import read_json
 from .coco import ANNOTATION_FILES
 from .release import Identity, Release
@@ -35,7 +36,7 @@ class CocoImage(msgspec.Struct, gc=False):
 class _Annotation(msgspec.Struct, gc=False):
     image_id: int | str
     bbox: tuple[float, float, float, float]
-    iscrowd: bool = False
+    iscrowd: bool | float = False
 
 
 class _Stamp(msgspec.Struct):
@@ -92,6 +93,8 @@ class Truth:
 
     @classmethod
     def open(cls, source: PathLike | Release, labels: LabelSet | None = None) -> Self:
+        if not isinstance(source, Release) and kind_of(Path(source)) == "export":
+            source = Path(source, ANNOTATION_FILES[labels or "tight"])
         if isinstance(source, Release) or Path(source).is_dir():
             return cls._of_release(Release.open(source), labels or "tight")
         truth = cls._of_file(Path(source))
@@ -105,7 +108,7 @@ class Truth:
     @classmethod
     def _of_release(cls, release: Release, labels: LabelSet) -> Self:
         images, boxes, counts = [], [], []
-        for image_id, sample in enumerate(release.samples, start=1):
+        for image_id, sample in release.by_image_id.items():
             at = release.scenes[sample.scene]
             images.append(
                 CocoImage(image_id, sample.file_name, at.width, at.height, at.id, at.group)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from ..benchmark.samples import Rejection
+from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, plural, some
 from ..core.files import PathLike
@@ -13,12 +15,12 @@ from ..core.pictures import pixel_hash
 from ..core.records import Record
 from .painters import make_painter
 from .placing import make_placer
-from .planning import Plan, make_plan
+from .planning import Job, Plan, make_plan
 from .recipes import Recipe, load_recipe
 from .sampling import Sampler
 from .scenery import Skipped, Survey, survey
 from .sources import Frame, Source, open_source
-from .workspace import Rejection, Workspace, WorkspaceManifest
+from .workspace import Workspace, WorkspaceManifest
 
 
 class Summary(Record, frozen=True):
@@ -65,22 +67,35 @@ def build(
         source=scenes.terms,
         frames=sorted(scenes.frames),
         materials=painter.materials,
+        made_with=VERSION,
     )
-    with own_folder(out, manifest, same=("recipe", "seed", "source", "materials")) as folder:
+    with own_folder(out, manifest) as folder:
         workspace = Workspace(folder)
         _check_source(workspace, scenes)
-        workspace.begin()
+        workspace.declare(manifest)
         plan = plan_for(workspace)
+        workspace.begin()
         sampler = Sampler(placer, painter, recipe.painter["use"], workspace.pictures)
-        made = Stage("Painting", sampler, painter.batch_size, painter.threads).run(
-            sorted(plan.jobs, key=lambda job: job.scene.id),  # each scene is decoded once
+        # A scene at a time: each is decoded once, and few are in memory.
+        made = Stage("Painting", sampler, painter.batch_size, painter.threads, _scene_of).run(
+            sorted(plan.jobs, key=_scene_of),
             is_done=lambda job: workspace.has_sample(job.id),
             keep=workspace.outcomes.add,
             progress=progress,
         )
         workspace.finish([job.id for job in plan.jobs], plan.skipped)
         outcomes = (workspace.outcomes[job.id] for job in plan.jobs)
-        return _summary(plan, made, [each for each in outcomes if isinstance(each, Rejection)])
+        summary = _summary(plan, made, [each for each in outcomes if isinstance(each, Rejection)])
+    if sum(summary.rejected.values()) == summary.samples:
+        raise UserError(
+            f"Every sample was rejected ({some(list(summary.rejected))}). The road may be too dark "
+            "or too small for these objects: see the settings in `oddroad recipes paste`."
+        )
+    return summary
+
+
+def _scene_of(job: Job) -> str:
+    return job.scene.id
 
 
 def _survey_all(

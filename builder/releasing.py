@@ -6,18 +6,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ..benchmark.release import Counts, Identity, Origin, Release, ReleaseManifest, fingerprint_of
-from ..benchmark.samples import Sample, Scene
+from ..benchmark.samples import Rejection, Sample, Scene, Terms
 from ..cards import dataset_card
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
-from ..core.errors import UserError, some
+from ..core.errors import UserError
 from ..core.files import PathLike, file_digest, write_atomic
 from ..core.folders import new_folder
 from ..core.pictures import PictureStore
 from ..core.shards import ShardWriter
-from .workspace import Rejection, Workspace
+from .workspace import Workspace
 
 
 def release(
@@ -56,7 +57,7 @@ def release(
         )
         write_atomic(folder / "README.md", dataset_card(manifest).encode())
         files = {path.name: file_digest(path) for path in sorted(folder.iterdir())}
-        msgspec.structs.replace(manifest, files=files).write(folder)
+        replace(manifest, files=files).write(folder)
     return Release(out)
 
 
@@ -68,15 +69,21 @@ def _finished_work(workspace: Workspace) -> tuple[list[Sample], list[Rejection]]
             f"The build in {workspace.path} has not finished. "
             "Wait for it, or repeat its `oddroad build` command."
         )
-    samples = [each for each in outcomes if isinstance(each, Sample)]
+    declared = workspace.manifest.materials.terms
+    samples = [_with_terms(each, declared) for each in outcomes if isinstance(each, Sample)]
     rejections = [each for each in outcomes if isinstance(each, Rejection)]
     if not samples:
-        reasons = some(sorted({each.reason for each in rejections}))
-        raise UserError(
-            f"Every sample in {workspace.path} was rejected ({reasons}). "
-            "Build again with other settings or scenes."
-        )
+        raise UserError(f"Every sample in {workspace.path} was rejected. Build another workspace.")
     return samples, rejections
+
+
+def _with_terms(sample: Sample, declared: Terms | None) -> Sample:
+    """Declared terms are filled in only now, so that declaring them late repaints nothing."""
+    own = sample.provenance.cutout
+    if not (own and declared):
+        return sample
+    provenance = replace(sample.provenance, cutout=own.or_else(declared))
+    return replace(sample, provenance=provenance)
 
 
 def _write_records(folder: Path, name: str, records: Iterable[object]) -> None:
@@ -107,6 +114,7 @@ def _origin(workspace: Workspace, samples: Sequence[Sample]) -> Origin:
     return Origin(
         recipe=msgspec.to_builtins(started.recipe),
         seed=started.seed,
+        built_with=started.made_with,
         scenes=started.source,
         objects=tuple(sorted(used, key=lambda terms: terms.name)),
         objects_hash=started.materials.objects_hash,

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..benchmark.geometry import Box, Rle
-from ..benchmark.samples import Label, Patch, Provenance, Sample, Scene
+from ..benchmark.samples import Label, Patch, Provenance, Rejection, Sample, Scene
 from ..core.pictures import PictureStore
 from ..core.seeds import derive_seed
 from .crowd import cut_back
@@ -14,7 +14,6 @@ from .painters import Failure, Order, Painter, Painting
 from .placing import Placer
 from .planning import Job
 from .scenery import Scenery
-from .workspace import Rejection
 
 _SUBJECTS_TRIED = 10  # an elephant may not fit where a dog does
 

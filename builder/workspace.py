@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from ..benchmark.samples import Name, Sample, Terms
+from msgspec.structs import replace
+
+from ..benchmark.samples import Rejection, Sample, Terms
 from ..core.files import write_atomic
 from ..core.folders import Manifest
 from ..core.journal import Journal
@@ -12,13 +14,7 @@ from .painters import Materials
 from .recipes import Recipe
 from .scenery import Skipped, Survey
 
-
-class Rejection(Record, frozen=True, tag="rejection"):
-    """A planned sample that could not be made."""
-
-    id: Name
-    scene: Name
-    reason: str
+_TERMS = ("licence", "credit")
 
 
 class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
@@ -28,6 +24,23 @@ class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
     frames: list[str]
     """The source's scenes when the workspace was started."""
     materials: Materials
+    made_with: str
+
+    def binding(self) -> dict[str, object]:
+        """What decides pixels and labels. Names and terms may be put right later."""
+        recipe = self.recipe
+        tables = {"placing": recipe.placing, "painter": recipe.painter}
+        return {
+            "seed": self.seed,
+            "per_scene": recipe.per_scene,
+            **{
+                part: {key: value for key, value in table.items() if key not in _TERMS}
+                for part, table in tables.items()
+            },
+            "layout": self.source.name,
+            "objects": self.materials.objects_hash,
+            "models": self.materials.models,
+        }
 
 
 class Extent(Record, frozen=True):
@@ -55,6 +68,11 @@ class Workspace:
     @property
     def extent(self) -> Extent:
         return read_json(self._extent, Extent) if self._extent.exists() else Extent(False, [], [])
+
+    def declare(self, now: WorkspaceManifest) -> None:
+        """Take over the names and terms of a manifest that has the same binding."""
+        self.manifest = replace(now, frames=self.manifest.frames, made_with=self.manifest.made_with)
+        self.manifest.write(self.path)
 
     def begin(self) -> None:
         if self.extent.finished:

@@ -18,7 +18,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def _as_markdown_text(value: object) -> str:
-    line = " ".join(str(value).split())
+    line = re.sub(r"\s+", " ", str(value))
     return re.sub(r"[\\`*_\[\]<>|#&~$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", line)
 
 

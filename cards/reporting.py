@@ -1,5 +1,6 @@
 """`report`: one self-contained page on some runs."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ class _RunView:
 
 
 def report(
-    runs: Sequence[PathLike | Run],
+    runs: PathLike | Sequence[PathLike | Run],
     out: PathLike,
     settings: Settings | None = None,
     *,
@@ -46,6 +47,7 @@ def report(
     progress: Progress = silent,
 ) -> Path:
     """Write `out/index.html`, with a section for each release. `releases` finds moved ones."""
+    runs = [runs] if isinstance(runs, str | os.PathLike) else runs
     opened = list({run.path.resolve(): run for run in map(Run.open, runs)}.values())
     if not opened:
         raise UserError("A report needs at least one run. Make one with `oddroad detect`.")

@@ -1,5 +1,7 @@
 """`detect`, `score` and `report`."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -33,7 +35,7 @@ def detect(
     """
     from .. import benchmark
 
-    with output.progress() as progress:
+    with redirect_stdout(sys.stderr), output.progress() as progress:  # a detector may print
         run = benchmark.detect(
             path,
             detector,

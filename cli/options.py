@@ -17,10 +17,12 @@ Objects = Annotated[
 SOURCE_HELP = "Street scenes: comma10k, CamVid, or images/ and masks/."
 
 BoxFormat = Annotated[
-    Literal["xywh", "xyxy", "xywhn", "xyxyn"] | None,
+    Literal["xywh", "xyxy", "cxcywh", "xywh-normalised", "xyxy-normalised", "cxcywh-normalised"]
+    | None,
     Option(
         case_sensitive=False,
-        help="A file's boxes: corner and size (COCO) or two corners; n for fractions of the image.",
+        metavar="FORMAT",
+        help="A file's boxes: xywh (COCO), xyxy or cxcywh. Add -normalised for fractions.",
     ),
 ]
 Protocol = Annotated[

@@ -1,8 +1,10 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
+import io
 import logging
 import os
 import shlex
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -36,6 +38,9 @@ class _Notes(logging.Handler):
 
 
 def set_up() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # not every locale has our dashes
     log.addHandler(_Notes())
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -44,7 +49,8 @@ def set_up() -> None:
 
 
 def note(text: str, style: str = "dim") -> None:
-    _console(stderr=True).print(text, style=style)
+    console = _console(stderr=True)
+    console.print(text, style=style, soft_wrap=not console.is_terminal)
 
 
 def error(text: str) -> None:

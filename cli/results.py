@@ -39,9 +39,12 @@ def show_scores(scores: "Scores") -> None:
             f"\nMean AUPRC {top.auprc:.3f} ({_range(*top.interval)}); "
             f"worst {top.worst_auprc:.3f}, for '{top.worst_prompt}'."
         )
+    settings = scores.settings
+    labels = f"{settings.labels} labels, " if settings.labels else ""
     output.note(
-        f"{plural(scores.objects, 'object')} in {plural(scores.images, 'image')}. TP, FP and FN "
-        f"are at score {scores.settings.threshold:g}.\n{scores.interval_meaning}."
+        f"{plural(scores.objects, 'object')} in {plural(scores.images, 'image')}; {labels}"
+        f"{settings.protocol} protocol, IoU over {settings.iou:g}. TP, FP and FN are at score "
+        f"{settings.threshold:g}.\n{scores.interval_meaning}."
     )
 
 

@@ -14,11 +14,12 @@ PathLike = str | os.PathLike[str]
 
 PARTIAL = ".oddroad-partial"
 MAX_FILE_BYTES = 4 * 2**30
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "@eaDir"}
 
 
 def is_litter(name: str) -> bool:
     """Whether a file manager or an archiver left this file, and no person."""
-    return name.startswith("._") or name in {".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX"}
+    return name.startswith("._") or name in _LITTER
 
 
 def read_bytes(path: Path) -> bytes:

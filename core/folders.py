@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 import msgspec
 
@@ -25,8 +25,12 @@ class _Header(msgspec.Struct):
 class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
     """The base of all manifests. A subclass names its kind of folder with `tag=`."""
 
-    FORMAT: ClassVar[int] = 1
     format: int = 1
+    """The default is the version that is written, and the newest that is read."""
+
+    def binding(self) -> dict[str, object]:
+        """The settings that a folder is only continued with."""
+        return {}
 
     @classmethod
     def kind(cls) -> str:
@@ -41,10 +45,11 @@ class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
             raise UserError(f"{folder} is no {cls.kind()}: its {MANIFEST} {state}.")
         if header.oddroad != cls.kind():
             raise UserError(f"{folder} is an oddroad {header.oddroad}. Give the {cls.kind()}.")
-        if header.format > cls.FORMAT:
+        newest = next(it.default for it in msgspec.structs.fields(cls) if it.name == "format")
+        if header.format > newest:
             raise UserError(
                 f"{folder} has format version {header.format}, and this oddroad reads up to "
-                f"{cls.FORMAT}. Upgrade oddroad."
+                f"{newest}. Upgrade oddroad."
             )
         return read_json(folder / MANIFEST, cls)
 
@@ -84,7 +89,7 @@ def _is_vacant(folder: Path, but_for: str = _LOCK) -> bool:
     if not folder.is_dir():
         return not folder.exists()
     names = {child.name for child in folder.iterdir()} - {_LOCK, but_for}
-    return all(name.endswith(PARTIAL) or is_litter(name) for name in names)
+    return all(is_litter(it) or (it.endswith(PARTIAL) and (folder / it).is_file()) for it in names)
 
 
 def _check_target(folder: Path, may_be: str | None = None) -> None:
@@ -119,28 +124,33 @@ def _locked(folder: Path, name: Path) -> Iterator[None]:
 
 
 @contextmanager
-def own_folder(path: PathLike, manifest: Manifest, same: Collection[str] = ()) -> Iterator[Path]:
-    """Start a folder with `manifest`, or continue one of its kind, as its only writer.
-
-    A folder is continued only if its manifest agrees with this one in the fields `same`.
-    """
+def own_folder(path: PathLike, manifest: Manifest) -> Iterator[Path]:
+    """Start a folder with `manifest`, or continue one that agrees with it, as its only writer."""
     folder = Path(path)
     _check_target(folder, may_be=manifest.kind())
     with _locked(folder, folder):
         _check_target(folder, may_be=manifest.kind())  # another command may just have had it
         if _is_vacant(folder, but_for=MANIFEST):  # a start that failed binds nobody
             manifest.write(folder)
-        _check_same(folder, manifest, same)
-        for partial in folder.rglob(f".*{PARTIAL}"):
-            if partial.is_file():
-                partial.unlink()
+        _check_same(folder, manifest)
+        _sweep(folder)
         yield folder
 
 
-def _check_same(folder: Path, manifest: Manifest, fields: Collection[str]) -> None:
+def _sweep(folder: Path) -> None:
+    """Remove what killed commands left half-written. A locked folder within is not ours."""
+    for parent, folders, names in os.walk(folder):
+        if _LOCK in names and Path(parent) != folder:
+            folders.clear()
+            continue
+        for name in names:
+            if name.endswith(PARTIAL):
+                Path(parent, name).unlink()
+
+
+def _check_same(folder: Path, manifest: Manifest) -> None:
     old, new = (
-        msgspec.json.decode(to_json({field: getattr(each, field) for field in fields}))
-        for each in (manifest.read(folder), manifest)
+        msgspec.json.decode(to_json(it.binding())) for it in (manifest.read(folder), manifest)
     )
     if changes := list(differences(old, new)):
         listed = some(changes, "\n  ")
@@ -155,6 +165,8 @@ def new_folder(path: PathLike) -> Iterator[Path]:
     """A folder to fill, which appears at `path` whole or not at all."""
     _check_target(Path(path))
     target = Path(path).resolve()
+    if target == Path.cwd().resolve():  # replacing it would strand the user's shell
+        raise UserError(f"{path} is the current folder. Name a new one, such as `release`.")
     staging = target.with_name(f".{target.name}{PARTIAL}")
     content = staging / "content"
     with _locked(staging, target):
@@ -164,9 +176,7 @@ def new_folder(path: PathLike) -> Iterator[Path]:
             yield content
             _check_target(target)
             if target.exists():
-                for litter in target.iterdir():
-                    litter.unlink()
-                target.rmdir()
+                shutil.rmtree(target)  # only litter, as was just checked
             content.rename(target)
         finally:
             shutil.rmtree(staging, ignore_errors=True)

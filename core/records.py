@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -25,16 +26,14 @@ def to_json(value: object) -> bytes:
 
 def from_json(data: bytes, shape: type[T] | Any, path: Path) -> T:
     try:
-        try:
-            return msgspec.json.decode(data, type=shape, strict=False)
-        except msgspec.ValidationError:
-            raise
-        except msgspec.DecodeError:
-            # Python writes NaN, which is not JSON. Let it in, so that its row can be named.
-            return msgspec.convert(json.loads(data), shape, strict=False)
+        text = data.decode(json.detect_encoding(data))
+        return msgspec.json.decode(text, type=shape, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"{path} has the wrong content: {error}.") from error
     except (ValueError, RecursionError) as error:
+        # Python writes NaN, which is not JSON. Let it in, so that its row can be named.
+        with suppress(ValueError, RecursionError):
+            return msgspec.convert(json.loads(data), shape, strict=False)
         raise UserError(f"{path} is not valid JSON: {error}.") from error
 
 

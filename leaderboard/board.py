@@ -4,15 +4,15 @@ import re
 import unicodedata
 from pathlib import Path
 
+from ..benchmark.box_formats import BoxFormat
 from ..benchmark.coco import write_annotations
-from ..benchmark.coco_results import BoxFormat
 from ..benchmark.release import Counts, Identity, Release
-from ..benchmark.run import Run
+from ..benchmark.run import Run, as_run
 from ..benchmark.samples import Terms
 from ..benchmark.scoring import Scorer
 from ..core.errors import UserError
 from ..core.files import PathLike, digest, file_digest, write_atomic
-from ..core.folders import Manifest, own_folder, users_files
+from ..core.folders import Manifest, kind_of, own_folder, users_files
 from ..core.records import Record, read_json, to_json
 from .entries import Entry, write_entry
 
@@ -87,10 +87,9 @@ def add(
     if not (0 < len(name) <= _MAX_NAME and name.isprintable()):
         raise UserError(f"--name needs 1 to {_MAX_NAME} printable characters.")
     release = Release.open(release)
-    detector = None
-    if isinstance(predictions, Run) or Path(predictions).is_dir():
-        predictions = Run.open(predictions)
-        detector = predictions.manifest.detector
+    run = as_run(predictions)
+    if run is None and kind_of(Path(predictions).parent) == "run":
+        raise UserError(f"{predictions} is part of a run. Add the whole run: its folder.")
     per_prompt = Scorer(release).read(predictions, box_format)
 
     with own_folder(board, BoardManifest()) as folder:
@@ -100,5 +99,7 @@ def add(
                 f"{folder} already has '{name}' on {release.identity}. "
                 "Choose another name, or pass --replace."
             )
-        write_entry(path, Entry(name, release.fingerprint, detector), per_prompt)
+        write_entry(
+            path, Entry(name, release.fingerprint, run and run.manifest.detector), per_prompt
+        )
     return path

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
-from ..benchmark.detectors import PROMPTS
 from ..benchmark.scoring import Scores
 from ..benchmark.scoring.scorer import headline_draws
 from ..benchmark.truth import Floats
@@ -15,8 +14,6 @@ from ..core.engine import Progress, Stage
 from ..core.records import Record
 from .board import BoardRelease, Track
 from .entries import Entry, read_entry
-
-_OWN_PROMPTS = "its own prompts"
 
 
 class Standing(Record, frozen=True, kw_only=True):
@@ -63,36 +60,37 @@ def shared_ranks(values: Floats, draws: Floats) -> list[int]:
     return (1 + (values[None, :] - values[:, None] > margin).sum(axis=1)).tolist()
 
 
+class _Scored(NamedTuple):
+    entry: Entry
+    scores: Scores
+    draws: Floats
+
+
 def rank(track: Track, progress: Progress) -> Table:
     scorer, identity = track.scorer(), track.release.identity
 
-    def score(paths: Sequence[Path]) -> Iterator[tuple[Standing, Floats]]:
+    def score(paths: Sequence[Path]) -> Iterator[_Scored]:
         for path in paths:
             entry, per_prompt = read_entry(path, identity.fingerprint, len(scorer.truth.images))
             evaluations = [scorer.evaluate(each) for each in per_prompt]
-            scores = scorer.summarise(evaluations)
-            yield _standing(entry, str(identity), scores), headline_draws(evaluations)
+            yield _Scored(entry, scorer.summarise(evaluations), headline_draws(evaluations))
 
-    scored: list[tuple[Standing, Floats]] = []
-    Stage(f"Scoring {identity}", score).run(
-        track.entry_files(), keep=scored.extend, progress=progress
-    )
-    scored.sort(key=lambda pair: (-pair[0].auprc, pair[0].name))
-    standings = [each for each, _ in scored if each.prompting == _OWN_PROMPTS]
-    if comparable := [pair for pair in scored if pair[0].prompting != _OWN_PROMPTS]:
-        ranks = shared_ranks(
-            np.array([each.auprc for each, _ in comparable]),
-            np.array([draws for _, draws in comparable]),
-        )
-        ranked = [
-            msgspec.structs.replace(each, rank=place)
-            for (each, _), place in zip(comparable, ranks, strict=True)
-        ]
-        standings = sorted(ranked, key=lambda each: each.rank or 0) + standings
-    return Table(track.release, scorer.interval_meaning, standings)
+    scored: list[_Scored] = []
+    stage = Stage(f"Scoring {identity}", score)
+    stage.run(track.entry_files(), keep=scored.extend, progress=progress)
+    ranks: dict[Entry, int] = {}
+    if ranked := [each for each in scored if each.entry.is_ranked]:
+        values = np.array([each.scores.headline.auprc for each in ranked])
+        places = shared_ranks(values, np.array([each.draws for each in ranked]))
+        ranks = {each.entry: place for each, place in zip(ranked, places, strict=True)}
+    standings = [
+        _standing(it.entry, str(identity), it.scores, ranks.get(it.entry)) for it in scored
+    ]
+    standings.sort(key=lambda each: (each.rank or np.inf, -each.auprc, each.name))
+    return Table(track.release, scored[0].scores.interval_meaning, standings)
 
 
-def _standing(entry: Entry, release: str, scores: Scores) -> Standing:
+def _standing(entry: Entry, release: str, scores: Scores, place: int | None) -> Standing:
     def mean(figure: str) -> float:
         return round(float(np.mean([getattr(each, figure) for each in scores.results])), 6)
 
@@ -100,7 +98,7 @@ def _standing(entry: Entry, release: str, scores: Scores) -> Standing:
     return Standing(
         name=entry.name,
         release=release,
-        rank=None,
+        rank=place,
         auprc=headline.auprc,
         auprc_low=round(headline.interval[0], 4),
         auprc_high=round(headline.interval[1], 4),
@@ -120,4 +118,4 @@ def _standing(entry: Entry, release: str, scores: Scores) -> Standing:
 def _prompting(entry: Entry) -> str:
     if not entry.prompts:
         return "fixed classes" if entry.detector else "predictions file"
-    return "five prompts" if sorted(entry.prompts) == sorted(PROMPTS) else _OWN_PROMPTS
+    return "five prompts" if entry.is_ranked else "its own prompts"

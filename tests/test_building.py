@@ -11,6 +11,8 @@ from helpers import COMMAND, blob, make_release, oddroad, save, snapshot, street
 from oddroad import builder
 from oddroad.builder.painters.paste import Paste
 from oddroad.core.errors import UserError
+from oddroad.core.files import atomic_file
+from oddroad.core.folders import new_folder
 
 
 @pytest.fixture
@@ -124,7 +126,7 @@ def test_other_inputs_are_refused_with_the_difference(build, source, tmp_path):
     save(blob("blue"), tmp_path / "blue/ball.png")
     for options, message in [
         ({"seed": 5}, "seed: was 0, now 5"),
-        ({"objects": tmp_path / "blue"}, "objects_hash: was"),
+        ({"objects": tmp_path / "blue"}, "objects: was"),
         ({"recipe": builder.load_recipe("paste", ["painter.shadow=0.5"])}, "was 0.75, now 0.5"),
     ]:
         with pytest.raises(UserError, match=message):
@@ -187,3 +189,32 @@ def test_a_start_that_failed_does_not_bind_the_folder(build, tmp_path):
     with pytest.raises(UserError, match="has any road"):
         build(source=tmp_path / "field")
     assert build().made == 24
+
+
+def test_terms_can_be_declared_late_without_repainting(build, release, tmp_path):
+    build()
+    declared = builder.load_recipe("paste", ["source.licence=MIT", "painter.licence=CC0-1.0"])
+    assert build(declared).made == 0
+    again = builder.release(tmp_path / "work", tmp_path / "rel", version="1.0.0")
+    origin = again.manifest.origin
+    assert (origin.scenes.licence, origin.objects[0].licence) == ("MIT", "CC0-1.0")
+    assert again.fingerprint == release.fingerprint
+
+
+def test_a_build_that_made_nothing_is_an_error(build):
+    with pytest.raises(UserError, match="Every sample was rejected"):
+        build(builder.load_recipe("paste", "placing.min_pixels=5000"))
+
+
+def test_what_was_given_and_not_used_is_noted(build, source, caplog):
+    (source / "images/scene1.png").rename(source / "images/scene1.heic")
+    build(builder.load_recipe("paste", "painter.heights.conee=0.5"), dry_run=True)
+    assert "scene1.png" in caplog.text and "Did you mean 'cone'" in caplog.text
+
+
+def test_a_build_leaves_the_files_of_a_command_in_a_subfolder(build, tmp_path):
+    build(limit=1)
+    with new_folder(tmp_path / "work/rel") as folder, atomic_file(folder / "a") as file:
+        file.write(b"a")
+        build()
+    assert (tmp_path / "work/rel/a").read_bytes() == b"a"

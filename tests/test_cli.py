@@ -1,10 +1,16 @@
 import json
+import os
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 from helpers import ROOT, oddroad
 from oddroad.benchmark import Release
+from oddroad.benchmark.box_formats import BoxFormat
+from oddroad.benchmark.samples import LabelSet
+from oddroad.benchmark.scoring import Protocol
+from oddroad.cli import options
 
 
 def test_the_whole_path(tmp_path, source, objects):
@@ -87,3 +93,15 @@ def test_the_demo_runs_real_detectors_and_resumes(tmp_path):
 
     entries = json.loads(oddroad("demo", "--json", cwd=tmp_path).stdout)["entries"]
     assert {it["name"] for it in entries if it["auprc"] > 0.1} == {"OWL-ViT", "DETR"}
+
+
+def test_a_narrow_encoding_is_no_crash(release, run):
+    done = oddroad("score", release.path, run.path, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0 and "1.000" in done.stdout
+
+
+def test_choices_are_the_librarys():
+    """The commands spell them out, since importing the library would slow `--help`."""
+    pairs = [(options.BoxFormat, BoxFormat | None), (options.Labels, LabelSet | None)]
+    for option, own in [*pairs, (options.Protocol, Protocol)]:
+        assert get_args(option)[0] == own

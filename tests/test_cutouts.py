@@ -11,7 +11,7 @@ from pycocotools import mask as coco_mask
 
 
 def load(folder, per_concept=25):
-    return load_cutouts(folder, Wanted(1000, per_concept, frozenset({"car"})), Terms("", "mine"))
+    return load_cutouts(folder, Wanted(1000, per_concept, frozenset({"car"})))
 
 
 def two_parts():
@@ -103,4 +103,13 @@ def test_only_whole_instances_are_cut_from_a_photo(tmp_path, caplog):
 def test_a_resized_photo_is_refused(tmp_path):
     write_photo(tmp_path, [[disc(130, 100)]], size=(400, 100))
     with pytest.raises(UserError, match="400 × 100, but its outlines"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("corner", ["null", "1e9", '"x"'])
+def test_a_wild_polygon_is_refused_before_it_is_drawn(tmp_path, corner):
+    write_photo(tmp_path, [[disc(130, 100)]])
+    path = tmp_path / "labels.json"
+    path.write_text(path.read_text().replace("[[170.0", f"[[{corner}"), encoding="utf-8-sig")
+    with pytest.raises(UserError, match=r"annotation 1 .* is malformed"):
         load(tmp_path)

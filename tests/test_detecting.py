@@ -5,9 +5,12 @@ import pytest
 from helpers import PromptedRedFinder, RedFinder, make_release, snapshot
 from oddroad.benchmark import PROMPTS, Detections, Run, detect, score
 from oddroad.core.errors import UserError
+from oddroad.core.models import ModelRef
 
 
 class Counting(RedFinder):
+    model_ref = ModelRef("counting", "1")
+
     def __init__(self, crash_at=None):
         self.calls, self.crash_at = 0, crash_at
 
@@ -53,7 +56,7 @@ def test_a_run_belongs_to_its_release_and_settings(release, run, source, objects
     before = snapshot(run.path)
     with pytest.raises(UserError, match="was made on"):
         score(other, run)
-    with pytest.raises(UserError, match=r"release\.fingerprint: was"):
+    with pytest.raises(UserError, match=r"release: was"):
         detect(other, RedFinder(), run.path)
     with pytest.raises(UserError, match=r"detector\.name: was 'RedFinder'"):
         detect(release, Counting(), run.path)
@@ -80,6 +83,8 @@ def test_the_best_hundred_boxes_are_stored_in_order_with_no_floor(release, tmp_p
     ("detections", "message"),
     [
         (Detections([[0, 0, 5, 5]], [np.nan]), "NaN"),
+        (Detections([[0.1, 0.1, 0.5, 0.6]], [0.5]), "in pixels"),
+        (([[0, 0, 5, 5]], [0.5]), "one `Detections` for each"),
         (Detections([[9, 9, 5, 5]], [0.5]), "left, top, right, bottom"),
         (Detections([[0, 0, 5, 5]], [0.5, 0.4]), "one score for each"),
         (Detections([[0, 0, 5, 5, 0.9]] * 4, [0.5] * 5), "left, top, right, bottom"),
@@ -94,6 +99,8 @@ def test_faulty_output_is_an_error_and_not_an_empty_image(release, tmp_path, det
     ("name", "options", "message"),
     [
         ("owl-vit", {}, "Did you mean 'owlvit'"),
+        ("test_detecting:Fixed", {}, "Name an instance"),
+        (RedFinder(), {"precision": "bf16"}, "for built-in detectors"),
         ("helpers:CAR", {}, "is no detector"),
         ("helpers:RedFinder", {"prompts": ["cat"]}, "takes no prompt"),
         ("helpers:PromptedRedFinder", {"prompts": [" "]}, "prompt is empty"),
@@ -105,3 +112,19 @@ def test_wrong_requests_write_nothing(release, tmp_path, name, options, message)
     with pytest.raises(UserError, match=message):
         detect(release, name, tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_new_weights_under_an_old_name_never_get_the_old_results(release, tmp_path):
+    old, new = (Fixed(Detections([[x, 0, 50, 50]], [0.5])) for x in (5, 9))
+    old.model = new.model = object()  # a natural name for a network, and none of our business
+    detect(release, old, tmp_path)
+    detect(release, old, tmp_path)
+    with pytest.raises(UserError, match="now finds other boxes"):
+        detect(release, new, tmp_path)
+
+
+def test_a_bare_file_from_another_release_is_refused(release, run, source, objects, tmp_path):
+    longer = make_release(tmp_path, source, objects, limit=27)
+    with pytest.raises(UserError, match="another release"):
+        score(longer, run.path / "results.json")
+    assert max(release.by_image_id) < 2**31

@@ -86,3 +86,10 @@ def test_many_equal_entries_rarely_get_different_ranks():
         values = rng.normal(0.5, 0.01, 12)
         split += max(shared_ranks(values, values[:, None] + rng.normal(0, 0.01, (12, 500)))) > 1
     assert split <= 10
+
+
+@pytest.mark.parametrize("drives", [3, 13])
+def test_rounding_gives_a_perfect_detector_no_doubt(tmp_path, drives):
+    images = [{"group": n % drives, "scene": n % 39} for n in range(273)]
+    result = score(*files(tmp_path, images, hits([True] * 273))).results[0]
+    assert {result.intervals[name] for name in ("auprc", "ap", "recall_at_1fp")} == {(1, 1)}

@@ -44,7 +44,7 @@ def test_a_board_ranks_from_raw_predictions(release, run, blind, tmp_path):
     entries = {
         "blind": blind,
         "red": run,
-        NASTY: run.path / "results.json",
+        NASTY: shutil.copy(run.path / "results.json", tmp_path),
         "five": detect(release, PromptedRedFinder(), tmp_path / "five"),
         "own": detect(release, PromptedRedFinder(), tmp_path / "own", prompts=["red"]),
     }
@@ -86,3 +86,9 @@ def test_a_damaged_entry_is_named(release, run, tmp_path):
     entry.write_bytes(entry.read_bytes()[:-20])
     with pytest.raises(UserError, match=entry.name):
         leaderboard.build(tmp_path / "board", tmp_path / "site")
+
+
+def test_one_prompt_of_a_run_is_not_ranked(release, tmp_path):
+    detect(release, PromptedRedFinder, tmp_path / "run")
+    with pytest.raises(UserError, match="whole run"):
+        leaderboard.add(tmp_path / "board", release, tmp_path / "run/p3.json", name="best")

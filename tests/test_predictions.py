@@ -75,7 +75,7 @@ FRACTIONS = [[0.1, 0.1, 0.05, 0.2], [0.75, 0.6, 0.1, 0.1]]
         (rows(image_id=[8, 77]), "row 2: the image 77 is not in"),
         (rows(image_id=None), "row 1: the image None is not in"),
         (rows(bbox=CORNERS), "--box-format xyxy"),
-        (rows(bbox=FRACTIONS), "--box-format xywhn"),
+        (rows(bbox=FRACTIONS), "cxcywh-normalised"),
         (b"", "not valid JSON"),
         (b"x_min,y_min\n1,2\n", "not valid JSON"),
         (b"[" * 100_000, "predictions.json"),
@@ -87,7 +87,7 @@ def test_doubtful_files_are_refused(scored, content, message):
         scored(content)
 
 
-@pytest.mark.parametrize(("boxes", "form"), [(CORNERS, "xyxy"), (FRACTIONS, "xywhn")])
+@pytest.mark.parametrize(("boxes", "form"), [(CORNERS, "xyxy"), (FRACTIONS, "xywh-normalised")])
 def test_a_declared_box_format_is_read(scored, boxes, form):
     assert scored(rows(bbox=boxes), box_format=form).ap == 1
 
@@ -128,3 +128,23 @@ def test_a_faulty_truth_is_refused(tmp_path, images, label, message):
     truth = {"images": images, "annotations": [{"image_id": 1, "bbox": [0, 0, 5, 5], **label}]}
     with pytest.raises(UserError, match=message):
         score(write_json(tmp_path / "truth.json", truth), write_json(tmp_path / "rows.json", []))
+
+
+def test_centres_are_told_from_corners_by_what_they_fit(release, tmp_path):
+    labels = {key: sample.objects[0].box for key, sample in release.by_image_id.items()}
+    centred = [
+        {"image_id": key, "bbox": [x + w / 2, y + h / 2, w, h], "score": 0.5}
+        for key, (x, y, w, h) in labels.items()
+    ]
+    path = write_json(tmp_path / "centred.json", centred)
+    with pytest.raises(UserError, match="--box-format cxcywh"):
+        score(release, path)
+    assert score(release, path, box_format="cxcywh").results[0].ap == 1
+
+
+def test_boxes_on_resized_images_are_refused(scored):
+    with pytest.raises(UserError, match="outside their image"):
+        scored(rows(bbox=[[900, 40, 40, 80], [2400, 960, 320, 160]]))
+    halved = [{**image, "width": 400, "height": 200} for image in IMAGES]
+    with pytest.raises(UserError, match="400 × 200 there, but 800 × 400"):
+        scored({"images": halved, "annotations": rows()})

@@ -165,3 +165,9 @@ def test_an_export_scores_like_its_release(release, run, exported):
     assert score(exported / "annotations-paper.json", run, paper) == score(release, run, paper)
     with pytest.raises(UserError, match="holds the tight labels"):
         score(exported / "annotations.json", run, paper)
+
+
+def test_the_current_folder_is_not_replaced(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="current folder"):
+        builder.release(release.path.parent / "work", ".", version="1.0.0")

@@ -126,6 +126,7 @@ def test_a_box_half_in_a_crowd_is_ignored_and_counted(scored):
     found = [(3, (90, 0, 20, 10), 0.9), (3, (89, 20, 20, 10), 0.8), (3, ONE_OBJECT[1], 0.7)]
     result = scored(*case([ONE_OBJECT, crowd], found))
     assert (result.tp, result.fp, result.ignored, result.auprc) == (1, 1, 1, 0.5)
+    assert result.ignored_at_1fp == 1
 
 
 def test_a_truth_without_objects_is_refused(scored):

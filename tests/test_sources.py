@@ -142,3 +142,10 @@ def test_real_sources(data, name, frames, drives):
 def test_a_folder_too_high_or_too_low_is_explained(source, wrong):
     with pytest.raises(UserError, match="images/ and masks/"):
         open_source(source / wrong, {})
+
+
+def test_an_inverted_mask_is_refused(tmp_path):
+    save(PICTURE, tmp_path / "images/a.png")
+    save(~ROAD, tmp_path / "masks/a.png")
+    with pytest.raises(UserError, match="inverted"):
+        only_frame(tmp_path)

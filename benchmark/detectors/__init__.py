@@ -1,8 +1,9 @@
 """What a detector is, and the built-in ones by name."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
@@ -37,7 +38,7 @@ class Detections:
 
 
 class Detector(Protocol):
-    """It may also have `batch_size`, `model` (a `ModelRef`) and a method `load(prompts)`."""
+    """It may also have `batch_size`, `precision`, `model_ref` and a method `load(prompts)`."""
 
     @property
     def open_vocabulary(self) -> bool: ...
@@ -50,18 +51,26 @@ class Detector(Protocol):
 
 
 def load_detector(
-    name: str, model: str | None, precision: Precision, device: str | None
+    given: str | Detector, model: str | None, precision: Precision, device: str | None
 ) -> tuple[str, Detector]:
     """The detector's name as it is recorded, and the detector."""
-    if name.lower() in BUILT_IN:
+    if isinstance(given, str) and given.lower() in BUILT_IN:
         require_extra("detect")
-        return name.lower(), load_plugin("detector", name, BUILT_IN)(model, precision, device)
-    found = load_plugin("detector", name, BUILT_IN)
+        return given.lower(), load_plugin("detector", given, BUILT_IN)(model, precision, device)
+
+    found = load_plugin("detector", given, BUILT_IN) if isinstance(given, str) else given
+    kind = found if isinstance(found, type) else type(found)
+    name = given if isinstance(given, str) else kind.__name__
     if model or device or precision != "fp32":
         raise UserError(
             f"--model, --device and --precision are for built-in detectors. Set them in {name}."
         )
-    detector = found() if isinstance(found, type) else found
+    if found is kind:
+        try:
+            inspect.signature(kind).bind()
+        except TypeError as error:
+            raise UserError(f"Cannot make a {name}: {error}. Name an instance of it.") from error
+    detector: Any = kind() if found is kind else found
     if not (hasattr(detector, "detect") and hasattr(detector, "open_vocabulary")):
         raise UserError(
             f"{name} is no detector: it needs `open_vocabulary` and `detect(images, prompts)`."

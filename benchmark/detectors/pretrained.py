@@ -24,7 +24,7 @@ class Pretrained:
         self.precision: Precision = precision
         self.batch_size = 1 if self.device.type == "cpu" else 8
         self.weights = Weights.find(model or self.default_model)
-        self.model = self.weights.ref
+        self.model_ref = self.weights.ref
 
     def load(self, prompts: Sequence[str]) -> None:
         self.network = self.weights.load_network(self.network_class, self.device)

@@ -21,6 +21,8 @@ class Curve:
     false_alarms: Floats
     objects: Floats
     images: Floats
+    slack: float = 0
+    """Resampled counts are rounded sums. Within this share, they have reached a threshold."""
 
     @cached_property
     def recall(self) -> Floats:
@@ -41,14 +43,15 @@ class Curve:
     def coco_average_precision(self) -> Floats:
         """The mean, over 101 recalls, of the best precision at that recall or beyond."""
         envelope = np.maximum.accumulate(self.precision[..., ::-1], axis=-1)[..., ::-1]
-        reached = np.searchsorted(_COCO_RECALLS, self.recall, "right")
+        reached = np.searchsorted(_COCO_RECALLS, self.recall + self.slack, "right")
         return (np.diff(reached, prepend=0) * envelope).sum(-1) / len(_COCO_RECALLS)
 
     def final_recall(self) -> Floats:
         return self.recall.max(-1, initial=0)
 
     def recall_at_one_false_alarm(self) -> Floats:
-        return np.where(self.false_alarms <= self.images, self.recall, 0).max(-1, initial=0)
+        affordable = self.false_alarms <= self.images * (1 + self.slack)
+        return np.where(affordable, self.recall, 0).max(-1, initial=0)
 
 
 class Ranking:
@@ -102,6 +105,7 @@ class Ranking:
             self._resampled_counts(alarms, few),
             resamples.objects,
             resamples.images,
+            slack=1e-5,
         )
         return exact, resampled
 

@@ -51,7 +51,7 @@ class Resamples:
 
 
 def interval(draws: Floats) -> tuple[float, float]:
-    low, high = np.quantile(draws, (0.025, 0.975))
+    low, high = np.quantile(draws, (0.025, 0.975)).round(5)
     return float(low), float(high)
 
 

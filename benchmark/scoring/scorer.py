@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import UserError, log, plural
 from ...core.files import PathLike
 from ...core.records import Record
-from ..coco_results import BoxFormat
+from ..box_formats import BoxFormat
 from ..predictions import MAX_BOXES, Predictions
 from ..release import Identity, Release
 from ..run import Run, read_predictions
@@ -43,6 +43,7 @@ class Result(Record, frozen=True, kw_only=True):
     """The lowest score that keeps to one false alarm an image; analyses count misses there."""
     ignored: int
     """Boxes at the threshold that lie on a real object or off the road."""
+    ignored_at_1fp: int
     intervals: dict[str, tuple[float, float]]
 
 
@@ -103,10 +104,6 @@ class Scorer:
         self.settings = msgspec.structs.replace(settings, labels=self.truth.labels)
         self._resamples = Resamples.of(self.truth)
 
-    @property
-    def interval_meaning(self) -> str:
-        return MEANING[self._resamples.unit]
-
     def read(
         self, source: PathLike | Run, box_format: BoxFormat | None = None
     ) -> list[Predictions]:
@@ -148,14 +145,19 @@ class Scorer:
         }
         counts = _counts_at(settings.threshold, ranking, matches)
         tp, fp, fn = (round(each.value) for each in counts.values())
+        floor = ranking.lowest_score_within(matches, len(self.truth.images))
+        ignored = kept & ~matches.false_alarms
+        ignored[matches.hits] = False
+        ignored_scores = predictions.scores[ignored]
         result = Result(
             prompt=predictions.prompt,
             **{name: each.value for name, each in shares.items()},
             tp=tp,
             fp=fp,
             fn=fn,
-            score_at_1fp=ranking.lowest_score_within(matches, len(self.truth.images)),
-            ignored=int((kept & (predictions.scores >= settings.threshold)).sum()) - tp - fp,
+            score_at_1fp=floor,
+            ignored=int((ignored_scores >= settings.threshold).sum()),
+            ignored_at_1fp=0 if floor is None else int((ignored_scores >= floor).sum()),
             intervals={name: interval(each.draws.clip(0, 1)) for name, each in shares.items()}
             | {name: interval(each.draws.round()) for name, each in counts.items()},
         )

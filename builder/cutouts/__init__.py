@@ -3,8 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from ...benchmark.samples import Terms
-from ...core.errors import UserError, log, plural
+from ...core.errors import UserError, log, plural, some
 from ...core.files import existing_folder
 from ...core.folders import users_files
 from ...core.pictures import SUFFIXES
@@ -15,26 +14,27 @@ from .rgba import read_rgba
 __all__ = ["Cutout", "Wanted", "concept_name", "load_cutouts"]
 
 
-def load_cutouts(folder: Path, wanted: Wanted, declared: Terms) -> list[Cutout]:
-    """The usable cut-outs, by concept. `declared` has the terms for those that bring none."""
+def load_cutouts(folder: Path, wanted: Wanted) -> list[Cutout]:
+    """The usable cut-outs, by concept."""
     pictures = users_files(existing_folder(folder, "objects"), SUFFIXES)
     if documents := instance_files(folder):
-        found = cut_from_photos(documents, pictures, wanted, declared)
+        found = cut_from_photos(documents, pictures, wanted)
     else:
-        found = read_rgba(folder, pictures, wanted, declared)
+        found = read_rgba(folder, pictures, wanted)
     cutouts = [each for each in found if isinstance(each, Cutout)]
     faults = Counter(each for each in found if isinstance(each, str))
     left_out = ", ".join(f"{count:,} {fault}" for fault, count in faults.most_common())
     if not cutouts:
+        kind = "its COCO instances" if documents else "RGBA cut-outs, as it has no COCO file"
         raise UserError(
-            f"{folder} has no usable object{f': {left_out}' if faults else ''}.\n"
-            "Give RGBA pictures of whole objects with a clear margin around them, or photos with "
-            f"a COCO instances file. Each object needs {wanted.min_area:,} pixels "
-            "(--set painter.min_area=N)."
+            f"{folder}, read as {kind}, has no usable object{f': {left_out}' if faults else ''}.\n"
+            "Give RGBA pictures of whole objects with a clear margin, or the folder that holds "
+            f"both photos and instances file. An object needs {wanted.min_area:,} pixels "
+            "(painter.min_area)."
         )
-    concepts = {each.concept for each in cutouts}
+    concepts = sorted({each.concept for each in cutouts})
     log.info(
-        f"Using {plural(len(cutouts), 'cut-out')} of {plural(len(concepts), 'concept')}."
-        + (f" Left out: {left_out}." if faults else "")
+        f"Using {plural(len(cutouts), 'cut-out')} of {plural(len(concepts), 'concept')} "
+        f"({some(concepts)})." + (f" Left out: {left_out}." if faults else "")
     )
     return sorted(cutouts, key=lambda each: (each.concept, each.terms.name))

@@ -51,7 +51,7 @@ class _Instance(msgspec.Struct):
     category_id: int | str | None = None
     bbox: tuple[float, ...] = ()
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
-    iscrowd: bool = False
+    iscrowd: bool | float = False
 
 
 class _Named(msgspec.Struct):
@@ -92,7 +92,7 @@ def _top_level_keys(path: Path) -> list[str]:
 
 
 def cut_from_photos(
-    documents: Sequence[Path], pictures: Sequence[Path], wanted: Wanted, declared: Terms
+    documents: Sequence[Path], pictures: Sequence[Path], wanted: Wanted
 ) -> list[Cutout | str]:
     """For each instance that was looked at, its cut-out or the reason why it has none."""
     by_name = defaultdict(list)
@@ -102,8 +102,9 @@ def cut_from_photos(
     found: list[Cutout | str] = []
     chosen: dict[Path, list[_Candidate]] = defaultdict(list)
     taken: Counter[str] = Counter()
+    listed: set[Path | None] = set()
     for document in documents:
-        for each in _candidates(document, by_name, wanted, declared):
+        for each in _candidates(document, by_name, wanted, listed):
             if isinstance(each, str):
                 found.append(each)
             elif taken[each.concept] >= wanted.per_concept:
@@ -113,6 +114,8 @@ def cut_from_photos(
             else:
                 taken[each.concept] += 1
                 chosen[each.path].append(each)
+
+    found += ["pictures in no instances file"] * len(set(pictures) - listed)
 
     def cut(paths: Sequence[Path]) -> Iterator[Cutout | str]:
         for path in paths:
@@ -124,9 +127,9 @@ def cut_from_photos(
 
 
 def _candidates(
-    path: Path, by_name: dict[str, list[Path]], wanted: Wanted, declared: Terms
+    path: Path, by_name: dict[str, list[Path]], wanted: Wanted, listed: set[Path | None]
 ) -> Iterator[_Candidate | str]:
-    """Screen by what the records alone tell."""
+    """Screen by what the records alone tell, and add the photos that they name to `listed`."""
     document = read_json(path, _Document)
     concepts = {each.id: concept_name(each.name) for each in document.categories}
     licences = {each.id: each.url or each.name for each in document.licenses}
@@ -136,6 +139,7 @@ def _candidates(
 
     for photo in sorted(document.images, key=lambda each: each.file_name):
         file = _find(photo.file_name, by_name, path)
+        listed.add(file)
         for instance in in_photo[photo.id]:
             concept = concepts.get(instance.category_id or 0) or "object"
             if concept in wanted.exclude:
@@ -147,8 +151,8 @@ def _candidates(
             else:
                 terms = Terms(
                     f"{file.name}#{instance.id}",
-                    licences.get(photo.license or 0) or declared.licence,
-                    photo.flickr_url or declared.credit,
+                    licences.get(photo.license or 0),
+                    photo.flickr_url,
                 )
                 yield _Candidate(concept, instance, photo, in_photo[photo.id], file, terms)
 
@@ -223,6 +227,12 @@ def _mask(instance: _Instance, candidate: _Candidate, window: Box) -> Mask:
             polygons = [each for each in outline or [] if len(each) >= 6]
             if not polygons:
                 return np.zeros((window.height, window.width), bool)
+            # pycocotools would walk along an edge of any length.
+            if (
+                not np.abs(np.concatenate(polygons).astype(float)).max()
+                < 2 * photo.width + 2 * photo.height
+            ):
+                raise ValueError("a corner is no number, or far outside its photo")
             outline = api.merge(api.frPyObjects(polygons, photo.height, photo.width))
         elif isinstance(outline["counts"], list):
             outline = api.frPyObjects(outline, photo.height, photo.width)

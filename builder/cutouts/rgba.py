@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from ...benchmark.samples import Terms
 from ...core.engine import Stage
 from ...core.pictures import read_picture
@@ -17,15 +15,13 @@ from .cutout import EXCLUDED, TRUNCATED, Cutout, Wanted, concept_name, shape_fau
 _MAX_EDGE_SHARE = 0.3
 
 
-def read_rgba(
-    folder: Path, pictures: Sequence[Path], wanted: Wanted, declared: Terms
-) -> list[Cutout | str]:
+def read_rgba(folder: Path, pictures: Sequence[Path], wanted: Wanted) -> list[Cutout | str]:
     """For each picture, its cut-out or the reason why it has none."""
 
     def read(paths: Sequence[Path]) -> Iterator[Cutout | str]:
         for path in paths:
             name = Path(unicodedata.normalize("NFC", str(path.relative_to(folder))))
-            yield _read(path, name, wanted, msgspec.structs.replace(declared, name=name.as_posix()))
+            yield _read(path, name, wanted, Terms(name.as_posix()))
 
     found: list[Cutout | str] = []
     taken: Counter[str] = Counter()

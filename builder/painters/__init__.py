@@ -51,6 +51,8 @@ class Materials(Record, frozen=True):
 
     objects_hash: str | None = None
     models: tuple[ModelRef, ...] = ()
+    terms: Terms | None = None
+    """What the user declared, for objects that bring no terms of their own."""
 
 
 class Painter(Protocol):

@@ -1,6 +1,7 @@
 """The painter that needs no model: it pastes real cut-outs."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -11,13 +12,13 @@ from msgspec import Meta
 
 from ...benchmark.samples import Terms, blend
 from ...core.engine import CORES
-from ...core.errors import UserError
+from ...core.errors import UserError, log
 from ...core.files import digest
 from ...core.pictures import pixel_hash
 from ...core.records import Record, settings_from
 from ..cutouts import Wanted, concept_name, load_cutouts
 from ..placing import Subject
-from ..recipes import Table
+from ..recipes import Table, load_recipe
 from . import Failure, Materials, Order, Painting
 from .compositing import lit_like_scene, scaled, with_shadow
 
@@ -39,6 +40,14 @@ class PasteSettings(Record, frozen=True):
     credit: str | None = None
 
 
+def _note_misspellings(settings: PasteSettings, concepts: set[str]) -> None:
+    built_in = load_recipe("paste").painter
+    for setting, names in {"heights": settings.heights, "exclude": settings.exclude}.items():
+        for name in sorted(set(map(concept_name, names)) - concepts - set(built_in[setting])):
+            for near in get_close_matches(name, concepts, n=1):
+                log.warning(f"painter.{setting}: no object is a '{name}'. Did you mean '{near}'?")
+
+
 class Paste:
     batch_size = 20
     threads = CORES
@@ -55,13 +64,16 @@ class Paste:
         wanted = Wanted(
             settings.min_area, settings.per_concept, frozenset(map(concept_name, settings.exclude))
         )
-        self._cutouts = load_cutouts(objects, wanted, Terms("", settings.licence, settings.credit))
+        self._cutouts = load_cutouts(objects, wanted)
+        _note_misspellings(settings, {each.concept for each in self._cutouts})
         self._by_concept = [
             list(numbers)
             for _, numbers in groupby(range(len(self._cutouts)), lambda n: self._cutouts[n].concept)
         ]
         content = "".join(each.concept + pixel_hash(each.pixels) for each in self._cutouts)
-        self.materials = Materials(objects_hash=digest(content.encode())[:32])
+        self.materials = Materials(
+            digest(content.encode())[:32], terms=Terms("objects", settings.licence, settings.credit)
+        )
 
     def choose(self, rng: np.random.Generator) -> Subject:
         """Every concept is as likely as any other, however many cut-outs it has."""

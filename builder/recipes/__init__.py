@@ -49,9 +49,9 @@ def load_recipe(recipe: PathLike, overrides: Sequence[str] = ()) -> Recipe:
         if str(base).lower() not in _BUILT_IN:
             raise unknown("recipe to extend", str(base), _BUILT_IN)
         table = _merged(_parse(_locate(base)), table)
-    for override in overrides:
+    for override in [overrides] if isinstance(overrides, str) else overrides:
         table = _merged(table, _parse_override(override))
-    for key in table.keys() - Recipe.__struct_fields__:  # often a key without its table
+    if key := min(table.keys() - Recipe.__struct_fields__, default=None):  # it may lack its table
         tables = {part: each for part, each in table.items() if isinstance(each, dict)}
         nested = [f"{part}.{name}" for part in tables.keys() - {key} for name in tables[part]]
         raise unknown("setting", key, [*Recipe.__struct_fields__, *nested])

@@ -8,10 +8,8 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Protocol
 
-import msgspec
-
 from ...benchmark.samples import Terms
-from ...core.errors import UserError
+from ...core.errors import UserError, log, some
 from ...core.files import PathLike, digest, existing_folder, read_bytes
 from ...core.folders import users_files
 from ...core.pictures import SUFFIXES, Pixels
@@ -82,10 +80,8 @@ def open_source(path: PathLike, table: Table) -> Source:
     for name in BUILT_IN if settings.use == "auto" else [settings.use]:
         layout: Layout = load_plugin("source", name, BUILT_IN)()
         if frames := layout.frames(root):
-            terms = msgspec.structs.replace(
-                layout.terms,
-                licence=settings.licence or layout.terms.licence,
-                credit=settings.credit or layout.terms.credit,
+            terms = Terms(layout.terms.name, settings.licence, settings.credit).or_else(
+                layout.terms
             )
             return Source(root, layout, _by_id(frames), terms)
     raise UserError(
@@ -113,12 +109,27 @@ def pictures_in(folder: Path | None) -> dict[str, Path]:
     return pictures
 
 
-def with_masks(images: Path, masks: Path) -> Iterable[tuple[str, Path, Path]]:
+def masks_of(images: dict[str, Path], folder: Path | None) -> dict[str, Path]:
+    """The masks in `folder`, by their image's key. Those that belong to no image are noted."""
+    masks, strays = {}, []
+    for key, path in pictures_in(folder).items():
+        if (key := key if key in images else key.removesuffix("_mask")) in images:
+            masks[key] = path
+        else:
+            strays.append(str(path))
+    if strays and images:
+        log.warning(f"No PNG, JPEG or other readable image goes with {some(strays)}: not used.")
+    return masks
+
+
+def with_masks(images: Path, masks: Path) -> list[tuple[str, Path, Path]]:
     """Each image's key, file and mask. A missing mask is named when its frame is read."""
-    found = pictures_in(masks)
-    for key, image in pictures_in(images).items():
-        expected = masks / image.relative_to(images).with_suffix(".png")
-        yield key, image, found.get(key) or found.get(f"{key}_mask") or expected
+    pictures = pictures_in(images)
+    found = masks_of(pictures, masks)
+    return [
+        (key, image, found.get(key) or masks / image.relative_to(images).with_suffix(".png"))
+        for key, image in pictures.items()
+    ]
 
 
 def _by_id(frames: Iterable[Frame]) -> dict[str, Frame]:

@@ -31,7 +31,7 @@ class Comma10k:
         images, masks = subfolder(root, {"imgs"}), subfolder(root, {"masks"})
         if not (images and masks):
             return []
-        pairs = list(with_masks(images, masks))
+        pairs = with_masks(images, masks)
         if not any(_DRIVE.search(key) for key, _, _ in pairs[:1]) and not _has_our_colours(pairs):
             return []  # a plain folder may use the same two names
         return [

@@ -10,7 +10,7 @@ from ...benchmark.samples import Terms
 from ...core.errors import UserError
 from ...core.files import subfolder
 from ...core.pictures import Pixels, open_picture
-from . import Frame, Region, pictures_in, scene_id, with_masks
+from . import Frame, Region, masks_of, scene_id, with_masks
 
 
 class Folder:
@@ -20,17 +20,23 @@ class Folder:
         images, masks = subfolder(root, {"images", "imgs"}), subfolder(root, {"masks"})
         if not (images and masks):
             return []
-        objects = pictures_in(subfolder(root, {"objects"}))
+        pairs = with_masks(images, masks)
+        objects = masks_of({key: image for key, image, _ in pairs}, subfolder(root, {"objects"}))
         frames = []
-        for key, image, mask in with_masks(images, masks):
+        for key, image, mask in pairs:
             name = image.relative_to(images).with_suffix("")
-            real = objects.get(key) or objects.get(f"{key}_mask")
+            real = objects.get(key)
             labels = (mask, real) if real else (mask,)
             frames.append(Frame(scene_id(name.as_posix()), scene_id(name.parts[0]), image, labels))
         return frames
 
     def regions(self, frame: Frame) -> Pixels:
         road, *given = map(_read_mask, frame.labels)
+        if road[0].mean() > 0.5:
+            raise UserError(
+                f"{frame.labels[0]} has road along its top edge, so it seems to be inverted. "
+                "Save the road as white on black."
+            )
         objects = given[0] if given else _standing_on(road)
         if objects.shape != road.shape:
             raise UserError(f"{frame.labels[1]} and {frame.labels[0]} differ in size. Resize one.")

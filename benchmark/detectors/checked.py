@@ -1,0 +1,98 @@
+"""A detector behind the checks that keep its mistakes from becoming scores."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import UserError
+from ...core.models import ModelRef
+from ...core.pictures import Pixels
+from ..box_formats import are_fractions
+from ..predictions import MAX_BOXES, canonical_order
+from ..run import DetectorSettings
+from . import PROMPTS, Detections, Detector
+
+Row = tuple[list[float], float, str | None]
+"""Box as x, y, width, height; score; class name."""
+
+
+class CheckedDetector:
+    """Safe to call from several threads: they take turns with the model."""
+
+    def __init__(self, name: str, detector: Detector, prompts: Sequence[str] | None) -> None:
+        self._detector = detector
+        self._in_use = threading.Lock()
+        self._is_loaded = False
+        model = getattr(detector, "model_ref", None)
+        self.batch_size: int = getattr(detector, "batch_size", 1)
+        self.settings = DetectorSettings(
+            name,
+            model if isinstance(model, ModelRef) else None,
+            str(getattr(detector, "precision", "unstated")),
+            _prompts(name, detector, prompts),
+        )
+
+    def load(self) -> None:
+        if not self._is_loaded and (load := getattr(self._detector, "load", None)):
+            load(self.settings.prompts)
+        self._is_loaded = True
+
+    def __call__(self, images: dict[str, Pixels]) -> list[list[list[Row]]]:
+        """For each named image and each prompt, the best rows in canonical order."""
+        with self._in_use:
+            answers = self._detector.detect(list(images.values()), self.settings.prompts)
+        if not _is_list(answers, len(images)) or not all(map(self._is_answer, answers)):
+            raise UserError(
+                f"{self.settings.name} must return a list for each image, which holds one "
+                "`Detections` for each prompt, or a single one if it takes no prompts."
+            )
+        return [
+            [_best_rows(each, f"{self.settings.name}, on {name},") for each in answer]
+            for name, answer in zip(images, answers, strict=True)
+        ]
+
+    def _is_answer(self, answer: Any) -> bool:
+        prompts = len(self.settings.files)
+        return _is_list(answer, prompts) and all(isinstance(it, Detections) for it in answer)
+
+
+def _is_list(value: object, length: int) -> bool:
+    return isinstance(value, Sequence) and len(value) == length
+
+
+def _prompts(name: str, detector: Detector, asked: Sequence[str] | None) -> tuple[str, ...]:
+    if not detector.open_vocabulary:
+        if asked:
+            raise UserError(f"{name} has fixed classes and takes no prompt. Leave out --prompt.")
+        return ()
+    texts = [asked] if isinstance(asked, str) else asked or PROMPTS
+    if not all(text.strip(" .") for text in texts):
+        raise UserError("A prompt is empty. Give words, such as 'object on the street'.")
+    return tuple(dict.fromkeys(text.strip() for text in texts))
+
+
+def _best_rows(detections: Detections, who: str) -> list[Row]:
+    boxes = np.asarray(detections.boxes, np.float64).copy()
+    scores, labels = np.asarray(detections.scores, np.float64).reshape(-1), detections.labels
+    if not (np.isfinite(boxes).all() and np.isfinite(scores).all()):
+        raise UserError(f"{who} returned NaN or infinity. Check its weights and precision.")
+    if not (boxes.size or scores.size):
+        return []
+    if (
+        boxes.shape != (len(scores), 4)
+        or (boxes[:, 2:] < boxes[:, :2]).any()
+        or are_fractions(boxes)
+    ):
+        raise UserError(
+            f"{who} returned boxes such as {boxes[:1].round(3).tolist()}. "
+            "Expected left, top, right, bottom in pixels, and one score for each."
+        )
+    boxes[:, 2:] -= boxes[:, :2]
+    boxes = boxes.round(2)
+    best = canonical_order(np.zeros(len(scores), np.intp), boxes, scores)[:MAX_BOXES]
+    return [
+        (boxes[row].tolist(), float(scores[row]), None if labels is None else str(labels[row]))
+        for row in best
+    ]

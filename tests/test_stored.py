@@ -1,0 +1,40 @@
+"""Folders that released versions wrote. They must open, whole, for good."""
+
+import shutil
+
+import pytest
+from helpers import ROOT
+from oddroad import builder, cards, leaderboard
+from oddroad.benchmark import score, verify
+
+FINGERPRINT = "d76fb992f2b837ef3d2ca13f9368634152649892f47084d5a72088dd80e1ca90"
+AUPRC = 0.98333333
+
+
+@pytest.fixture
+def v1(tmp_path):
+    return shutil.copytree(ROOT / "tests/stored/v1", tmp_path / "v1")
+
+
+def test_release(v1):
+    assert verify(v1 / "release") == FINGERPRINT
+
+
+def test_workspace(v1):
+    assert builder.release(v1 / "work", v1 / "again", version="1.0.0").fingerprint == FINGERPRINT
+
+
+def test_workspace_is_continued(v1):
+    recipe = builder.load_recipe("paste", ["placing.min_pixels=16"])
+    options = {"source": v1 / "scenes", "objects": v1 / "objects", "limit": 6}
+    assert builder.build(recipe, v1 / "work", **options).made == 2
+
+
+def test_run(v1):
+    assert score(v1 / "release", v1 / "run").headline.auprc == pytest.approx(AUPRC)
+    assert cards.report(v1 / "run", v1 / "report").exists()
+
+
+def test_board(v1):
+    (entry,) = leaderboard.build(v1 / "board", v1 / "site")
+    assert (entry.name, entry.rank, entry.auprc) == ("OWL-ViT", 1, pytest.approx(AUPRC))
