@@ -76,7 +76,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
         is_text = index < text_columns
-        grid.add_column(heading, justify="left" if is_text else "right", overflow="fold")
+        grid.add_column(
+            heading, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
+        )
     for row in rows:
         grid.add_row(*row)
     _console(stderr=False).print(grid, soft_wrap=False)
