@@ -7,8 +7,9 @@ from ...core.errors import UserError, log, plural, some
 from ...core.files import existing_folder
 from ...core.folders import users_files
 from ...core.pictures import SUFFIXES
-from .coco import cut_from_photos, instance_files
+from .coco import cut_from_photos
 from .cutout import Cutout, Wanted, concept_name
+from .instances import instance_files
 from .rgba import read_rgba
 
 __all__ = ["Cutout", "Wanted", "concept_name", "load_cutouts"]

@@ -14,7 +14,7 @@ _LONGEST_SIDE = 512
 _MAX_ASPECT = 4
 
 EXCLUDED, SMALL, THIN = "excluded by the recipe", "too small", "too thin"
-TRUNCATED, FRAGMENTS, HIDDEN = "truncated", "in fragments", "partly hidden"
+TRUNCATED, FRAGMENTS, SURPLUS = "truncated", "in fragments", "beyond painter.per_concept"
 
 
 @dataclass(frozen=True, eq=False)

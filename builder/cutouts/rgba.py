@@ -9,7 +9,7 @@ from pathlib import Path
 from ...benchmark.samples import Terms
 from ...core.engine import Stage
 from ...core.pictures import read_picture
-from .cutout import EXCLUDED, TRUNCATED, Cutout, Wanted, concept_name, shape_fault, trimmed
+from .cutout import EXCLUDED, SURPLUS, TRUNCATED, Cutout, Wanted, concept_name, shape_fault, trimmed
 
 # A tight crop touches every edge, but a whole object does not run along one.
 _MAX_EDGE_SHARE = 0.3
@@ -31,7 +31,7 @@ def read_rgba(folder: Path, pictures: Sequence[Path], wanted: Wanted) -> list[Cu
             if isinstance(each, Cutout):
                 taken[each.concept] += 1
                 if taken[each.concept] > wanted.per_concept:
-                    each = "beyond painter.per_concept"
+                    each = SURPLUS
             found.append(each)
 
     Stage("Reading cut-outs", read).run(pictures, keep=keep)
