@@ -77,6 +77,7 @@ class Photo:
 
     def _whole_mask(self, outline: Any) -> np.ndarray:
         size = self.frame.height, self.frame.width
+        api: Any = coco_mask  # its stubs know fewer kinds of outline than it does
         if not isinstance(outline, dict):
             polygons = [each for each in outline or [] if len(each) >= 6]
             if not polygons:
@@ -84,12 +85,12 @@ class Photo:
             farthest = np.abs(np.concatenate(polygons).astype(float)).max()
             if not farthest < 2 * sum(size):  # pycocotools would walk along an edge of any length
                 raise ValueError("a corner is no number, or far outside its photo")
-            outline = coco_mask.merge(coco_mask.frPyObjects(polygons, *size))
+            outline = api.merge(api.frPyObjects(polygons, *size))
         elif isinstance(outline["counts"], list):
-            outline = coco_mask.frPyObjects(outline, *size)  # pyright: ignore
+            outline = api.frPyObjects(outline, *size)
         if tuple(outline["size"]) != size:
             raise ValueError("it has another size than its photo")
-        return coco_mask.decode(outline)
+        return api.decode(outline)
 
 
 def instance_files(folder: Path) -> list[Path]:
