@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from ..core.errors import UserError
+import numpy as np
+
+from ..core.errors import UserError, log, plural
 from ..core.files import PathLike, digest, read_bytes
 from ..core.folders import MANIFEST, Manifest
 from ..core.models import ModelRef
 from ..core.records import Record
 from .box_formats import BoxFormat
 from .coco_results import parse_results
-from .predictions import Predictions
+from .predictions import MAX_BOXES, Predictions
 from .release import Identity, Release
 from .truth import Truth
 
@@ -47,6 +49,8 @@ class RunManifest(Manifest, frozen=True, kw_only=True, tag="run"):
 
 
 class Run:
+    """A finished run. It serves wherever its path does."""
+
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self.manifest = RunManifest.read(path)
@@ -101,19 +105,38 @@ class Run:
         return found
 
 
-def as_run(source: PathLike | Run) -> Run | None:
+def as_run(source: PathLike) -> Run | None:
     """The run that `source` is; None if it is to be read as a file."""
-    is_run = isinstance(source, Run) or Path(source, MANIFEST).exists()
-    return Run.open(source) if is_run else None
+    return Run.open(source) if Path(source, MANIFEST).exists() else None
 
 
 def read_predictions(
-    source: PathLike | Run, truth: Truth, box_format: BoxFormat | None = None
+    source: PathLike, truth: Truth, box_format: BoxFormat | None = None
 ) -> list[Predictions]:
     """The predictions for each prompt, from a run or from a file."""
-    if run := as_run(source):
-        return run.predictions(truth)
-    path = Path(source)
+    run = as_run(source)
+    per_prompt = run.predictions(truth) if run else [_read_file(Path(source), truth, box_format)]
+    for predictions in per_prompt:
+        _note_surprises(predictions, len(truth.images))
+    return per_prompt
+
+
+def _read_file(path: Path, truth: Truth, box_format: BoxFormat | None) -> Predictions:
     if path.is_dir() or path.suffix.lower() in (".csv", ".txt", ".tsv"):
         raise UserError(f"{path} is neither a run nor a COCO results file in JSON. Give one.")
-    return [parse_results(read_bytes(path), path, truth, None, box_format)]
+    return parse_results(read_bytes(path), path, truth, None, box_format)
+
+
+def _note_surprises(predictions: Predictions, images: int) -> None:
+    which = f" for '{predictions.prompt}'" if predictions.prompt else ""
+    per_image = np.bincount(predictions.image)
+    if (covered := np.count_nonzero(per_image)) < images:
+        log.warning(
+            f"{covered:,} of {plural(images, 'image')} have predictions{which}. "
+            "Objects in the others count as missed."
+        )
+    if dropped := int((per_image - MAX_BOXES).clip(min=0).sum()):
+        log.warning(
+            f"Only each image's best {MAX_BOXES} boxes count: "
+            f"{plural(dropped, 'row')}{which} left out."
+        )

@@ -125,6 +125,7 @@ def _parts_around(box: Box, hole: Box) -> list[Box]:
 
 
 def _lies_in(box: Box, other: Box) -> bool:
+    """Spelt out, since `Box.within` would make a box for every pair in every sample."""
     x, y, width, height = box
     left, top, across, down = other
     inside = left <= x and top <= y and x + width <= left + across and y + height <= top + down

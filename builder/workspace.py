@@ -75,15 +75,15 @@ class Workspace:
         self.manifest.write(self.path)
 
     def begin(self) -> None:
-        if self.extent.finished:
-            self._set_extent(self.extent, finished=False)
+        if (extent := self.extent).finished:
+            self._set_extent(extent, finished=False)
 
     def finish(self, samples: list[str], skipped: list[Skipped]) -> None:
         longest = max(Extent(True, samples, skipped), self.extent, key=lambda it: len(it.samples))
         self._set_extent(longest, finished=True)
 
     def _set_extent(self, extent: Extent, finished: bool) -> None:
-        write_atomic(self._extent, to_json(Extent(finished, extent.samples, extent.skipped)))
+        write_atomic(self._extent, to_json(replace(extent, finished=finished)))
 
     def has_scene(self, scene_id: str) -> bool:
         if scene_id not in self.surveys:

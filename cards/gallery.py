@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
@@ -15,6 +14,7 @@ from ..benchmark.outcomes import Outcomes
 from ..benchmark.release import Release
 from ..benchmark.scoring import Evaluation
 from ..benchmark.truth import Floats, Indices, Truth
+from .plots import spread
 
 _SHOWN = 6
 _SIZE = (320, 240)
@@ -55,13 +55,13 @@ class Gallery:
     def rows(self, evaluation: Evaluation) -> list[Row]:
         """Pictures are spread evenly over each list, so they are typical and not the extremes."""
         outcomes = Outcomes.of(evaluation, self._truth)
-        hits = zip(_spread(outcomes.found), _spread(outcomes.hits), strict=True)
+        hits = zip(_shown(outcomes.found), _shown(outcomes.hits), strict=True)
         cases = {
             "Found": (outcomes.hits, hits),
-            "Missed": (outcomes.missed, ((row, None) for row in _spread(outcomes.missed))),
+            "Missed": (outcomes.missed, ((row, None) for row in _shown(outcomes.missed))),
             "False alarms": (
                 outcomes.false_alarms,
-                ((None, row) for row in _spread(outcomes.false_alarms)),
+                ((None, row) for row in _shown(outcomes.false_alarms)),
             ),
         }
         return [
@@ -98,8 +98,8 @@ class Gallery:
         return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _spread(rows: Indices) -> Iterator[int]:
-    return iter(rows[np.linspace(0, len(rows) - 1, min(_SHOWN, len(rows))).astype(int)].tolist())
+def _shown(rows: Indices) -> list[int]:
+    return rows[spread(len(rows), _SHOWN)].tolist()
 
 
 def _window(box: Floats, frame: Box) -> Box:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..benchmark.release import Release
-from ..benchmark.run import Run
+from ..benchmark.run import Run, read_predictions
 from ..benchmark.scoring import Result, Scorer, Scores, Settings
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError
@@ -39,7 +39,7 @@ class _RunView:
 
 
 def report(
-    runs: PathLike | Sequence[PathLike | Run],
+    runs: PathLike | Sequence[PathLike],
     out: PathLike,
     settings: Settings | None = None,
     *,
@@ -64,7 +64,7 @@ def report(
     def view(batch: Sequence[Run]) -> Iterator[_RunView]:
         for run in batch:
             release, scorer, gallery = sections[run.manifest.release.fingerprint]
-            evaluations = [scorer.evaluate(each) for each in scorer.read(run)]
+            evaluations = [scorer.evaluate(each) for each in read_predictions(run, scorer.truth)]
             prompts = [
                 _PromptView(each.result, precision_recall_path(each.curve), gallery.rows(each))
                 for each in evaluations
@@ -72,10 +72,8 @@ def report(
             yield _RunView(names[run], run, release, scorer.summarise(evaluations), prompts)
 
     with own_folder(out, ReportManifest()) as folder:
-        views: list[_RunView] = []
-        Stage("Scoring runs", view).run(opened, keep=views.extend, progress=progress)
         by_release = defaultdict(list)
-        for each in views:
+        for each in Stage("Scoring runs", view).collect(opened, progress):
             by_release[each.release.fingerprint].append(each)
         best_first = [
             sorted(each, key=lambda it: -it.scores.headline.auprc) for each in by_release.values()

@@ -44,7 +44,7 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # by default, collecting takes a fifth of a short command
+    gc.set_threshold(100_000)  # by default, collecting takes a tenth of a short command
     output.set_up()
     try:
         app(prog_name="oddroad")

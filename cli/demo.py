@@ -47,14 +47,15 @@ def demo(
             settings += ["painter.licence=CC0-1.0", f"painter.credit={builder.OBJECTS_CREDIT}"]
 
         recipe = builder.load_recipe("paste", [f"per_scene={_SAMPLES}", *settings])
-        work, release = out / "work", out / "release"
+        work, frozen = out / "work", out / "release"
         built = builder.build(
             recipe, work, source=source, objects=objects, limit=_SAMPLES, progress=progress
         )
-        if not release.exists():
-            builder.release(work, release, version="1.0.0", name=name, progress=progress)
+        if not frozen.exists():
+            builder.release(work, frozen, version="1.0.0", name=name, progress=progress)
         elif built.made:
-            raise UserError(f"{release} is from an earlier demo. Choose a new folder with --out.")
+            raise UserError(f"{frozen} is from an earlier demo. Choose a new folder with --out.")
+        release = benchmark.Release(frozen)
         benchmark.verify(release, progress=progress)
         benchmark.export_coco(release, out / "coco", progress=progress)
 

@@ -69,6 +69,12 @@ class Stage(Generic[Job, Result]):
             raise UserError(some(list(dict.fromkeys(failures)), "\n"))
         return len(pending)
 
+    def collect(self, jobs: Sequence[Job], progress: Progress = silent) -> list[Result]:
+        """The results of all jobs, in order: for work that stores nothing."""
+        results: list[Result] = []
+        self.run(jobs, keep=results.extend, progress=progress)
+        return results
+
     def _batches(self, jobs: Sequence[Job]) -> Iterator[list[Job]]:
         for _, neighbours in groupby(jobs, self.batch_key):
             alike = list(neighbours)

@@ -7,9 +7,10 @@ from pathlib import Path
 from ..benchmark.box_formats import BoxFormat
 from ..benchmark.coco import write_annotations
 from ..benchmark.release import Counts, Identity, Release
-from ..benchmark.run import Run, as_run
+from ..benchmark.run import as_run, read_predictions
 from ..benchmark.samples import Terms
 from ..benchmark.scoring import Scorer
+from ..benchmark.truth import Truth
 from ..core.errors import UserError
 from ..core.files import PathLike, digest, file_digest, write_atomic
 from ..core.folders import Manifest, kind_of, own_folder, users_files
@@ -76,7 +77,7 @@ def tracks(board: PathLike) -> list[Track]:
 def add(
     board: PathLike,
     release: PathLike | Release,
-    predictions: PathLike | Run,
+    predictions: PathLike,
     *,
     name: str,
     box_format: BoxFormat | None = None,
@@ -90,7 +91,7 @@ def add(
     run = as_run(predictions)
     if run is None and kind_of(Path(predictions).parent) == "run":
         raise UserError(f"{predictions} is part of a run. Add the whole run: its folder.")
-    per_prompt = Scorer(release).read(predictions, box_format)
+    per_prompt = read_predictions(run or predictions, Truth.open(release), box_format)
 
     with own_folder(board, BoardManifest()) as folder:
         path = Track.start(folder, release).entry_file(name)

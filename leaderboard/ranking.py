@@ -75,9 +75,7 @@ def rank(track: Track, progress: Progress) -> Table:
             evaluations = [scorer.evaluate(each) for each in per_prompt]
             yield _Scored(entry, scorer.summarise(evaluations), headline_draws(evaluations))
 
-    scored: list[_Scored] = []
-    stage = Stage(f"Scoring {identity}", score)
-    stage.run(track.entry_files(), keep=scored.extend, progress=progress)
+    scored = Stage(f"Scoring {identity}", score).collect(track.entry_files(), progress)
     ranks: dict[Entry, int] = {}
     if ranked := [each for each in scored if each.entry.is_ranked]:
         values = np.array([each.scores.headline.auprc for each in ranked])

@@ -48,11 +48,6 @@ class OwlVit(Pretrained):
             boxes = self.network.box_predictor(features, grid)
         columns = [[self._phrases.index(it) for it in phrases(prompt)] for prompt in prompts]
         return [
-            [
-                Detections(
-                    pixel_corners(boxes[index], image), scores[index, :, own].amax(1).numpy()
-                )
-                for own in columns
-            ]
-            for index, image in enumerate(images)
+            [Detections(corners, per_phrase[:, own].amax(1).numpy()) for own in columns]
+            for corners, per_phrase in zip(map(pixel_corners, boxes, images), scores, strict=True)
         ]

@@ -42,9 +42,10 @@ def overlaps(
     """IoU as COCO computes it; with a crowd box, the share of the first box that lies in it."""
     images = np.arange(first.image.max(initial=-1) + 2)
     starts, others = (np.searchsorted(each.image, images) for each in (first, second))
-    heights, widths = np.diff(starts), np.diff(others)
-    busy = np.flatnonzero(heights * widths)
-    cells = np.cumsum((heights * widths)[busy])
+    heights = np.diff(starts)
+    sizes = heights * np.diff(others)
+    busy = np.flatnonzero(sizes)
+    cells = np.cumsum(sizes[busy])
     iou: Any = coco_mask.iou
     flags = crowd.view(np.uint8)
     found = [Pairs(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
@@ -58,8 +59,7 @@ def overlaps(
         ]
         values = np.concatenate(tables)
         close = np.flatnonzero(values >= at_least)
-        sizes = (heights * widths)[chunk]
-        offsets = np.cumsum(sizes) - sizes
+        offsets = np.cumsum(sizes[chunk]) - sizes[chunk]
         table = np.searchsorted(offsets, close, "right") - 1
         column, row = np.divmod(close - offsets[table], heights[chunk[table]])
         found.append(Pairs(bounds[table, 0] + row, bounds[table, 2] + column, values[close]))

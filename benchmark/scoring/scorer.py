@@ -7,13 +7,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...core.errors import UserError, log, plural
+from ...core.errors import UserError
 from ...core.files import PathLike
 from ...core.records import Record
 from ..box_formats import BoxFormat
-from ..predictions import MAX_BOXES, Predictions
+from ..predictions import Predictions
 from ..release import Identity, Release
-from ..run import Run, read_predictions
+from ..run import read_predictions
 from ..truth import Flags, Floats, Truth
 from .curves import Curve, Ranking
 from .matching import Matcher, Matches, survivors
@@ -104,27 +104,6 @@ class Scorer:
         self.settings = msgspec.structs.replace(settings, labels=self.truth.labels)
         self._resamples = Resamples.of(self.truth)
 
-    def read(
-        self, source: PathLike | Run, box_format: BoxFormat | None = None
-    ) -> list[Predictions]:
-        """Read a run or a file, and note what its author may not expect."""
-        per_prompt = read_predictions(source, self.truth, box_format)
-        images = len(self.truth.images)
-        for predictions in per_prompt:
-            which = f" for '{predictions.prompt}'" if predictions.prompt else ""
-            covered = np.count_nonzero(np.bincount(predictions.image))
-            if covered < images:
-                log.warning(
-                    f"{covered:,} of {plural(images, 'image')} have predictions{which}. "
-                    "Objects in the others count as missed."
-                )
-            if dropped := len(predictions) - len(predictions.capped()):
-                log.warning(
-                    f"Only each image's best {MAX_BOXES} boxes count: "
-                    f"{plural(dropped, 'row')}{which} left out."
-                )
-        return per_prompt
-
     def evaluate(self, predictions: Predictions) -> Evaluation:
         settings = self.settings
         predictions = predictions.capped()
@@ -214,11 +193,12 @@ def _counts_at(threshold: float, ranking: Ranking, matches: Matches) -> dict[str
 
 def score(
     truth: PathLike | Release,
-    predictions: PathLike | Run,
+    predictions: PathLike,
     settings: Settings | None = None,
     *,
     box_format: BoxFormat | None = None,
 ) -> Scores:
     """Score a run or a predictions file against a release or a COCO annotation file."""
     scorer = Scorer(truth, settings)
-    return scorer.summarise([scorer.evaluate(it) for it in scorer.read(predictions, box_format)])
+    per_prompt = read_predictions(predictions, scorer.truth, box_format)
+    return scorer.summarise([scorer.evaluate(each) for each in per_prompt])

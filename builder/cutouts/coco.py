@@ -57,8 +57,7 @@ def cut_from_photos(
     def cut(photos: Sequence[Photo]) -> list[Cutout | str]:
         return [each for photo in photos for each in _cut(photo, chosen[photo])]
 
-    Stage("Cutting out objects", cut).run(list(chosen), keep=found.extend)
-    return found
+    return found + Stage("Cutting out objects", cut).collect(list(chosen))
 
 
 def _concept(instance: Instance, photo: Photo) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ...benchmark.geometry import Box
 from ...core.engine import Progress, Stage, silent
 from ...core.files import PathLike, write_atomic
 from ...core.pictures import encode_png
@@ -158,8 +159,7 @@ class _Drawing:
         origin = (x - self.camera_x + self.bend * z**2, -_CAMERA_HEIGHT)
         corners = np.add(outline, origin) * (1, -1) * _FOCAL / z + (_WIDTH / 2, self.horizon)
         mask = cv2.fillPoly(np.zeros_like(self.labels), [corners.round().astype(np.int32)], 1)
-        left, top, width, height = cv2.boundingRect(mask)
-        window = slice(top, top + height), slice(left, left + width)
+        window = Box(*cv2.boundingRect(mask)).slices
         inside = mask[window] > 0
         surface = self.leaves[window][inside] * colour if leafy else colour
         self.image[window][inside] = self._lit(surface, x, z)
