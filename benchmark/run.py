@@ -1,9 +1,11 @@
 """A run: one detector's predictions on one release, as a COCO results file per prompt."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, plural
 from ..core.files import PathLike, digest, read_bytes
 from ..core.folders import MANIFEST, Manifest
@@ -85,7 +87,7 @@ class Run:
             f"which is no longer at {self.manifest.release_paths[-1]}.\nName it with --release."
         )
 
-    def predictions(self, truth: Truth) -> list[Predictions]:
+    def predictions(self, truth: Truth, progress: Progress = silent) -> list[Predictions]:
         made_on = self.manifest.release
         if truth.release is None or truth.release.fingerprint != made_on.fingerprint:
             given = "a COCO file that names no release"
@@ -95,14 +97,19 @@ class Run:
                 f"The run {self.path} was made on {made_on} ({made_on.fingerprint[:12]}), but the "
                 f"ground truth is {given}.\nGive that release, or run the detector on this one."
             )
-        found = []
-        for name, prompt in self.manifest.detector.files.items():
-            path = self.path / name
-            data = read_bytes(path)
-            if digest(data) != self.manifest.files.get(name):
-                raise UserError(f"{path} has changed. Repeat the run's `oddroad detect` command.")
-            found.append(parse_results(data, path, truth, prompt, "xywh"))
-        return found
+        prompts = self.manifest.detector.files
+
+        def read(names: Sequence[str]) -> Iterator[Predictions]:
+            for name in names:
+                path = self.path / name
+                data = read_bytes(path)
+                if digest(data) != self.manifest.files.get(name):
+                    raise UserError(
+                        f"{path} has changed. Repeat the run's `oddroad detect` command."
+                    )
+                yield parse_results(data, path, truth, prompts[name], "xywh")
+
+        return Stage("Reading predictions", read, threads=1).collect(list(prompts), progress)
 
 
 def as_run(source: PathLike) -> Run | None:
@@ -111,11 +118,13 @@ def as_run(source: PathLike) -> Run | None:
 
 
 def read_predictions(
-    source: PathLike, truth: Truth, box_format: BoxFormat | None = None
+    source: PathLike, truth: Truth, box_format: BoxFormat | None = None, progress: Progress = silent
 ) -> list[Predictions]:
     """The predictions for each prompt, from a run or from a file."""
     run = as_run(source)
-    per_prompt = run.predictions(truth) if run else [_read_file(Path(source), truth, box_format)]
+    per_prompt = (
+        run.predictions(truth, progress) if run else [_read_file(Path(source), truth, box_format)]
+    )
     for predictions in per_prompt:
         _note_surprises(predictions, len(truth.images))
     return per_prompt

@@ -70,7 +70,10 @@ def score(
     from .. import benchmark
 
     settings = benchmark.Settings(protocol=protocol, labels=labels, iou=iou, threshold=threshold)
-    scores = benchmark.score(truth, predictions, settings, box_format=box_format)
+    with output.progress() as progress:
+        scores = benchmark.score(
+            truth, predictions, settings, box_format=box_format, progress=progress
+        )
     (output.as_json if as_json else results.show_scores)(scores)
 
 

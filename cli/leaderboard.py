@@ -28,9 +28,16 @@ def add(
     """
     from .. import leaderboard
 
-    entry = leaderboard.add(
-        board, release, predictions, name=name, box_format=box_format, replace=replace
-    )
+    with output.progress() as progress:
+        entry = leaderboard.add(
+            board,
+            release,
+            predictions,
+            name=name,
+            box_format=box_format,
+            replace=replace,
+            progress=progress,
+        )
     if as_json:
         output.as_json({"entry": str(entry)})
     else:

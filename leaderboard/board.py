@@ -11,6 +11,7 @@ from ..benchmark.run import as_run, read_predictions
 from ..benchmark.samples import Terms
 from ..benchmark.scoring import Scorer
 from ..benchmark.truth import Truth
+from ..core.engine import Progress, silent
 from ..core.errors import UserError
 from ..core.files import PathLike, digest, file_digest, write_atomic
 from ..core.folders import Manifest, kind_of, own_folder, users_files
@@ -82,6 +83,7 @@ def add(
     name: str,
     box_format: BoxFormat | None = None,
     replace: bool = False,
+    progress: Progress = silent,
 ) -> Path:
     """Put a run or a predictions file on a board, which is started if it is new."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
@@ -91,7 +93,7 @@ def add(
     run = as_run(predictions)
     if run is None and kind_of(Path(predictions).parent) == "run":
         raise UserError(f"{predictions} is part of a run. Add the whole run: its folder.")
-    per_prompt = read_predictions(run or predictions, Truth.open(release), box_format)
+    per_prompt = read_predictions(run or predictions, Truth.open(release), box_format, progress)
 
     with own_folder(board, BoardManifest()) as folder:
         path = Track.start(folder, release).entry_file(name)

@@ -128,3 +128,11 @@ def test_a_bare_file_from_another_release_is_refused(release, run, source, objec
     with pytest.raises(UserError, match="another release"):
         score(longer, run.path / "results.json")
     assert max(release.by_image_id) < 2**31
+
+
+def test_scoring_reports_its_progress(release, run):
+    steps = []
+    score(release, run, progress=lambda *step: steps.append(step))
+    assert steps == [
+        (label, done, 1) for label in ("Reading predictions", "Scoring") for done in (0, 1)
+    ]

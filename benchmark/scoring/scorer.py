@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from ...core.engine import Progress, Stage, silent
 from ...core.errors import UserError
 from ...core.files import PathLike
 from ...core.records import Record
@@ -197,8 +199,11 @@ def score(
     settings: Settings | None = None,
     *,
     box_format: BoxFormat | None = None,
+    progress: Progress = silent,
 ) -> Scores:
     """Score a run or a predictions file against a release or a COCO annotation file."""
     scorer = Scorer(truth, settings)
-    per_prompt = read_predictions(predictions, scorer.truth, box_format)
-    return scorer.summarise([scorer.evaluate(each) for each in per_prompt])
+    per_prompt = read_predictions(predictions, scorer.truth, box_format, progress)
+    # One thread: NumPy uses the cores itself, and each prompt in flight adds its memory.
+    stage = Stage("Scoring", partial(map, scorer.evaluate), threads=1)
+    return scorer.summarise(stage.collect(per_prompt, progress))
