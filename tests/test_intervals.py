@@ -93,3 +93,9 @@ def test_rounding_gives_a_perfect_detector_no_doubt(tmp_path, drives):
     images = [{"group": n % drives, "scene": n % 39} for n in range(273)]
     result = score(*files(tmp_path, images, hits([True] * 273))).results[0]
     assert {result.intervals[name] for name in ("auprc", "ap", "recall_at_1fp")} == {(1, 1)}
+
+
+def test_no_more_objects_are_missed_than_there_are(tmp_path):
+    images = [{"group": min(n, 11)} for n in range(40)]  # one long drive, and eleven short ones
+    none, every = (score(*files(tmp_path, images, hits([hit] * 40))) for hit in (False, True))
+    assert none.results[0].intervals["fn"] == every.results[0].intervals["tp"] == (40, 40)

@@ -185,11 +185,13 @@ def _coco_figures(matcher: Matcher, ranking: Ranking, every_box: Flags) -> dict[
 
 
 def _counts_at(threshold: float, ranking: Ranking, matches: Matches) -> dict[str, _Estimate]:
+    """Resamples of drives differ in size, so each one's rates are scaled to the data's totals."""
     point = ranking.curves(matches, ranking.cuts_at_scores(np.array([threshold])), 1)
+    objects, images = point[0].objects, point[0].images
     return {
-        "tp": _Estimate.of(lambda curve: curve.hits[..., 0], point),
-        "fp": _Estimate.of(lambda curve: curve.false_alarms[..., 0], point),
-        "fn": _Estimate.of(lambda curve: (curve.objects - curve.hits)[..., 0], point),
+        "tp": _Estimate.of(lambda it: (objects * it.recall)[..., 0], point),
+        "fp": _Estimate.of(lambda it: (images * it.false_alarms / it.images)[..., 0], point),
+        "fn": _Estimate.of(lambda it: (objects * (1 - it.recall))[..., 0], point),
     }
 
 
