@@ -109,3 +109,13 @@ def inference(device: "torch.device", precision: Precision) -> Iterator[None]:
         torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
     ):
         yield
+
+
+def best_precision(device: "torch.device") -> Precision:
+    """The fastest that the device computes natively. Of two halves, fp16 has the finer steps."""
+    import torch
+
+    if device.type != "cpu":
+        return "fp16"
+    features = torch.cpu.get_capabilities()
+    return "bf16" if features.get("avx512_bf16") or features.get("amx_bf16") else "fp32"
