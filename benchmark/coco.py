@@ -86,7 +86,7 @@ def _image(release: Release, image_id: int, sample: Sample) -> dict[str, Any]:
         "scene": scene.id,
         "group": scene.group,
         "provenance": sample.provenance,
-    }
+    } | ({"control": sample.control} if sample.control else {})
 
 
 def _annotations(

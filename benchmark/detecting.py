@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 
 from ..core import VERSION
+from ..core.devices import Precision
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log
 from ..core.files import PathLike, atomic_file, file_digest
 from ..core.folders import own_folder
 from ..core.journal import Journal
-from ..core.models import Precision
 from ..core.records import Record, write_json_list
 from .coco import CATEGORY
 from .detectors import Detector, load_detector

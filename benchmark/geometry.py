@@ -43,6 +43,10 @@ class Box(NamedTuple):
         return self.width * self.height
 
     @property
+    def corners(self) -> tuple[int, int, int, int]:
+        return self.x, self.y, self.right, self.bottom
+
+    @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.bottom), slice(self.x, self.right)
 
@@ -51,6 +55,17 @@ class Box(NamedTuple):
 
     def grown(self, dx: int, dy: int) -> "Box":
         return Box(self.x - dx, self.y - dy, self.width + 2 * dx, self.height + 2 * dy)
+
+    def square(self, side: int, frame: "Box") -> "Box":
+        """The square on this box's centre, slid into `frame`. One too large is centred on it."""
+
+        def start(own: int, length: int, first: int, room: int) -> int:
+            if side > room:
+                return first - (side - room) // 2
+            return min(max(own - (side - length) // 2, first), first + room - side)
+
+        x = start(self.x, self.width, frame.x, frame.width)
+        return Box(x, start(self.y, self.height, frame.y, frame.height), side, side)
 
     def within(self, other: "Box") -> "Box":
         """The part shared with `other`; its area is 0 if there is none."""
@@ -79,3 +94,36 @@ class Rle(Record, frozen=True):
         runs = {"size": size, "counts": np.diff(edges, prepend=0, append=frame.area).tolist()}
         packed = coco_mask.frPyObjects(runs, *size)  # pyright: ignore
         return cls((frame.height, frame.width), packed["counts"].decode())  # pyright: ignore
+
+    @property
+    def area(self) -> int:
+        return int(self._runs()[1::2].sum())
+
+    def positions(self) -> NDArray[np.int64]:
+        """Its pixels, numbered down each column in turn."""
+        runs = self._runs()
+        gaps = np.cumsum(runs[::2])[: len(runs) // 2]
+        return np.arange(runs[1::2].sum()) + np.repeat(gaps, runs[1::2])
+
+    def decode(self) -> Mask:
+        mask = np.zeros(self.size[::-1], bool)
+        mask.ravel()[self.positions()] = True
+        return mask.T
+
+    def _runs(self) -> NDArray[np.int64]:
+        """Read here, since pycocotools fills a mask whose runs fall short with stray memory."""
+        codes = np.frombuffer(self.counts.encode("ascii"), np.uint8).astype(np.int64) - 48
+        ends = np.flatnonzero(codes & 32 == 0)  # five bits a character; the sixth says "more"
+        lengths = np.diff(ends, prepend=-1)
+        if not ends.size or ends[-1] != len(codes) - 1:
+            raise ValueError("its run lengths are cut short")
+        starts = ends + 1 - lengths
+        shifts = 5 * (np.arange(len(codes)) - np.repeat(starts, lengths))
+        runs = np.add.reduceat((codes & 31) << shifts, starts)
+        runs -= (codes[ends] >> 4 & 1) << 5 * lengths
+        for first in (1, 2):  # later runs are stored as differences
+            runs[first::2] = np.cumsum(runs[first::2])
+        pixels = self.size[0] * self.size[1]
+        if runs.min() < 0 or runs.max() > pixels or runs.sum() != pixels:
+            raise ValueError("its run lengths do not add up to its size")
+        return runs

@@ -37,7 +37,7 @@ class Identity(Record, frozen=True):
         return f"{self.name} {self.version}"
 
 
-class Counts(Record, frozen=True):
+class Counts(Record, frozen=True, omit_defaults=True):
     samples: int
     scenes: int
     drives: int
@@ -45,6 +45,8 @@ class Counts(Record, frozen=True):
     rejected: dict[str, int]
     """Samples that were planned but are not in the release, by reason."""
     skipped_scenes: dict[str, int]
+    controls: dict[str, int] = {}  # noqa: RUF012
+    """Those of the samples that are controls, by kind."""
 
 
 class Origin(Record, frozen=True):
@@ -81,7 +83,7 @@ def fingerprint_of(samples: Iterable[Sample], scenes: Mapping[str, Scene]) -> st
         patches = [(patch.pixels, patch.x, patch.y) for patch in sample.patches]
         labels = [(it.concept, it.box, it.mask.counts, it.target) for it in sample.objects]
         row = (sample.id, scene.group, scene.pixels, patches, labels, sample.crowd)
-        state.update(msgspec.json.encode(row))
+        state.update(msgspec.json.encode((*row, sample.control) if sample.control else row))
     return state.hexdigest()
 
 

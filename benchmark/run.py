@@ -69,7 +69,7 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run of {self.manifest.detector.name} on {self.manifest.release}>"
 
-    def find_release(self, *candidates: Release) -> Release:
+    def find_release(self, *candidates: Release, cure: str = "Name it with --release.") -> Release:
         """The release that this run was made on: one of `candidates`, or where it was then."""
         wanted = self.manifest.release
         for release in candidates:
@@ -84,7 +84,7 @@ class Run:
                 return release
         raise UserError(
             f"The run {self.path} was made on {wanted} (fingerprint {wanted.fingerprint[:12]}), "
-            f"which is no longer at {self.manifest.release_paths[-1]}.\nName it with --release."
+            f"which is no longer at {self.manifest.release_paths[-1]}.\n{cure}"
         )
 
     def predictions(self, truth: Truth, progress: Progress = silent) -> list[Predictions]:

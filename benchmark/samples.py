@@ -17,6 +17,10 @@ PixelHash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 
 LabelSet = Literal["tight", "paper"]
 
+ControlKind = Literal["white oval", "grey oval", "pattern", "removed", "smoothed"]
+
+NOTHING_FOUND = "no object found"
+
 
 class Terms(Record, frozen=True):
     """Where material comes from, and on what terms. No licence means that none was declared."""
@@ -81,9 +85,22 @@ class Provenance(Record, frozen=True, omit_defaults=True):
     painter: str
     prompt: str | None = None
     cutout: Terms | None = None
+    steps: int | None = None
+    """The denoising steps that were really run."""
+    precision: str | None = None
 
 
-class Sample(Record, frozen=True, tag="sample"):
+class Control(Record, frozen=True):
+    """Marks an image that tests what a detector reacts to. It enters no other figure."""
+
+    kind: ControlKind
+    mirrors: Name
+    """The sample that it was made from."""
+    probe: Box
+    """A detection here is a reaction."""
+
+
+class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     id: Name
     scene: Name
     patches: tuple[Patch, ...]
@@ -91,21 +108,26 @@ class Sample(Record, frozen=True, tag="sample"):
     crowd: tuple[Box, ...]
     """Where a detection is no false alarm: real objects, and places off the road."""
     provenance: Provenance
+    review: str | None = None
+    """Why a person should look at it before it is released."""
+    control: Control | None = None
 
     @property
     def file_name(self) -> str:
         return f"{self.id}.png"
 
     def crowd_in(self, labels: LabelSet) -> tuple[Box, ...]:
-        return self.crowd if labels == "tight" else ()
+        """A control is all crowd in both sets, so that any COCO tool leaves it out."""
+        return self.crowd if labels == "tight" or self.control else ()
 
 
-class Rejection(Record, frozen=True, tag="rejection"):
+class Rejection(Record, frozen=True, tag="rejection", omit_defaults=True):
     """A planned sample that could not be made."""
 
     id: Name
     scene: Name
     reason: str
+    provenance: Provenance | None = None
 
 
 def blend(under: Pixels, patch: Pixels) -> Pixels:

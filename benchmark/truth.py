@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, dropwhile
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -17,7 +17,7 @@ from ..core.folders import kind_of
 from ..core.records import read_json
 from .coco import ANNOTATION_FILES
 from .release import Identity, Release
-from .samples import LabelSet
+from .samples import Control, LabelSet
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -31,6 +31,8 @@ class CocoImage(msgspec.Struct, gc=False):
     height: float = np.inf
     scene: int | str | None = None
     group: int | str | None = None
+    control: Any = None
+    """Read only in oddroad's own files: in others, the key may mean anything."""
 
 
 class _Annotation(msgspec.Struct, gc=False):
@@ -86,6 +88,13 @@ class Truth:
     release: Identity | None
     labels: LabelSet | None
     """None for a COCO file that oddroad did not write."""
+    controls: Sequence[Control] = ()
+    """For the last of the images."""
+
+    @property
+    def scored_images(self) -> list[CocoImage]:
+        """All but the controls."""
+        return self.images[: len(self.images) - len(self.controls)]
 
     @property
     def objects(self) -> int:
@@ -117,7 +126,8 @@ class Truth:
             boxes += sample.crowd_in(labels)
             counts += [len(sample.objects), len(sample.crowd_in(labels))]
         image, crowd = np.divmod(np.repeat(np.arange(len(counts)), counts), 2)
-        return cls(images, image, box_array(boxes), crowd == 1, release.identity, labels)
+        controls = [sample.control for sample in release.samples if sample.control]
+        return cls(images, image, box_array(boxes), crowd == 1, release.identity, labels, controls)
 
     @classmethod
     def _of_file(cls, path: Path) -> Self:
@@ -142,7 +152,18 @@ class Truth:
         order = np.argsort(image, kind="stable")
         stamp = document.info.oddroad if isinstance(document.info, _Info) else None
         release, labels = (stamp.release, stamp.labels) if stamp else (None, None)
-        return cls(images, image[order], boxes[order], crowd[order], release, labels)
+        controls = _controls(path, images) if stamp else []
+        return cls(images, image[order], boxes[order], crowd[order], release, labels, controls)
+
+
+def _controls(path: Path, images: Sequence[CocoImage]) -> list[Control]:
+    marked = list(dropwhile(lambda image: image.control is None, images))
+    try:
+        return msgspec.convert([image.control for image in marked], list[Control])
+    except msgspec.ValidationError as error:
+        raise UserError(
+            f"The controls in {path} are malformed, or not its last images. Export it again."
+        ) from error
 
 
 def positions_by_id(path: Path, images: Sequence[CocoImage]) -> dict[str, int]:

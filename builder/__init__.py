@@ -2,12 +2,13 @@
 
 from ..core.errors import require_extra
 
-require_extra("build")
+require_extra("build", "cv2", "skimage")  # pasting needs no more
 
-from .building import Summary, build  # noqa: E402
+from .building import build  # noqa: E402
 from .drawn import OBJECTS_CREDIT, draw_objects, draw_scenes  # noqa: E402
 from .recipes import Recipe, built_in_recipes, load_recipe, recipe_text  # noqa: E402
 from .releasing import release  # noqa: E402
+from .summary import Summary  # noqa: E402
 
 __all__ = [
     "OBJECTS_CREDIT",

@@ -1,95 +1,105 @@
 """`build`: plan a recipe on a source, and make the samples that a workspace lacks."""
 
-from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from ..benchmark.samples import Rejection
+from msgspec.structs import replace
+
+from ..benchmark.outcomes import most_and_least_missed
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
-from ..core.errors import UserError, log, plural, some
+from ..core.errors import UserError, log, some
 from ..core.files import PathLike
 from ..core.folders import own_folder
-from ..core.pictures import pixel_hash
-from ..core.records import Record
-from .painters import make_painter
+from .controls import build_controls
+from .painters import ModelPainter, make_painter
 from .placing import make_placer
-from .planning import Job, Plan, make_plan
+from .planning import Job, Planner
+from .previewing import preview, sketch_painting
 from .recipes import Recipe, load_recipe
 from .sampling import Sampler
-from .scenery import Skipped, Survey, survey
-from .sources import Frame, Source, open_source
+from .sources import Source, open_source
+from .summary import Summary
 from .workspace import Workspace, WorkspaceManifest
-
-
-class Summary(Record, frozen=True):
-    scenes: int
-    samples: int
-    """In the plan, rejected ones included."""
-    made: int
-    """By this call; the others were there already."""
-    rejected: dict[str, int]
-    skipped_scenes: dict[str, str]
 
 
 def build(
     recipe: PathLike | Recipe,
     out: PathLike,
     *,
-    source: PathLike,
+    source: PathLike | None = None,
     objects: PathLike | None = None,
+    model: PathLike | None = None,
+    made_from: PathLike | None = None,
     seed: int = 0,
     limit: int | None = None,
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> Summary:
-    """Fill the workspace `out`. The same call again resumes it; a higher `limit` extends it."""
+    """Fill the workspace `out`. The same call again resumes it; a higher `limit` extends it.
+
+    `made_from` is the workspace that controls mirror, or the run whose misses choose the scenes.
+    """
     if limit is not None and limit < 1:
         raise UserError(f"--limit is {limit}. Give a number of samples, 1 or more.")
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
+    if recipe.controls is not None:
+        if not made_from or source or objects or model:
+            raise UserError("Controls need --from WORK, and take their scenes and objects from it.")
+        return build_controls(recipe, made_from, out, limit or recipe.limit, dry_run, progress)
+    recipe = _with_model(recipe, model) if model else recipe
+    recipe = _with_scenes_of(recipe, made_from) if made_from else recipe
+
     placer = make_placer(recipe.placing)
     scenes = open_source(source, recipe.source)
     painter = make_painter(recipe.painter, None if objects is None else Path(objects))
-
-    def plan_for(workspace: Workspace | None) -> Plan:
-        read = partial(_survey_all, source=scenes, workspace=workspace, progress=progress)
-        plan = make_plan(scenes.frames.values(), read, recipe.per_scene, seed, limit)
-        _report(plan, scenes, limit)
-        return plan
-
+    planner = Planner(recipe, scenes, placer, seed, limit, progress)
     if dry_run:
-        return _summary(plan_for(None), 0, [])
+        try:
+            painter.materials  # noqa: B018
+        except UserError as error:
+            if model:
+                raise
+            log.warning(f"The build itself would stop here. {error}")  # a plan needs no model
+        plan, sketch = planner.plan(), partial(sketch_painting, scenes, placer, painter)
+        return preview(plan.summary(), sorted(plan.jobs, key=_scene_of), sketch, out)
 
     manifest = WorkspaceManifest(
-        recipe=recipe,
+        recipe=recipe.portable(),
         seed=seed,
         source=scenes.terms,
         frames=sorted(scenes.frames),
-        materials=painter.materials,
+        materials=replace(painter.materials, models=(*painter.materials.models, *scenes.models)),
         made_with=VERSION,
     )
+    has_model = isinstance(painter, ModelPainter)
+    load = cache(painter.load) if has_model else lambda: None
     with own_folder(out, manifest) as folder:
         workspace = Workspace(folder)
         _check_source(workspace, scenes)
         workspace.declare(manifest)
-        plan = plan_for(workspace)
+        if not workspace.outcomes:
+            load()  # so that broken weights show before all scenes are read
+        plan = planner.plan(workspace)
+        done = {job.id for job in plan.jobs if workspace.has_sample(job.id)}
+        if len(done) < len(plan.jobs):
+            load()
         workspace.begin()
         sampler = Sampler(placer, painter, recipe.painter["use"], workspace.pictures)
         # A scene at a time: each is decoded once, and few are in memory.
-        made = Stage("Painting", sampler, painter.batch_size, painter.threads, _scene_of).run(
+        batch_key = (lambda job: None) if has_model else _scene_of
+        made = Stage("Painting", sampler, painter.batch_size, painter.threads, batch_key).run(
             sorted(plan.jobs, key=_scene_of),
-            is_done=lambda job: workspace.has_sample(job.id),
+            is_done=lambda job: job.id in done,
             keep=workspace.outcomes.add,
             progress=progress,
         )
         workspace.finish([job.id for job in plan.jobs], plan.skipped)
-        outcomes = (workspace.outcomes[job.id] for job in plan.jobs)
-        summary = _summary(plan, made, [each for each in outcomes if isinstance(each, Rejection)])
+        summary = plan.summary().after(made, (workspace.outcomes[job.id] for job in plan.jobs))
     if sum(summary.rejected.values()) == summary.samples:
         raise UserError(
-            f"Every sample was rejected ({some(list(summary.rejected))}). The road may be too dark "
-            "or too small for these objects: see the settings in `oddroad recipes paste`."
+            f"Every sample was rejected ({some(list(summary.rejected))}). See the settings of "
+            "[placing] and [painter] in the recipe, and build again in a new folder."
         )
     return summary
 
@@ -98,29 +108,24 @@ def _scene_of(job: Job) -> str:
     return job.scene.id
 
 
-def _survey_all(
-    frames: Sequence[Frame], source: Source, workspace: Workspace | None, progress: Progress
-) -> list[Survey | Skipped]:
-    """Read the frames that the workspace lacks into it. Without one, store nothing."""
-    store = workspace.pictures.put if workspace else pixel_hash
-    found: dict[str, Survey | Skipped] = {
-        frame.id: workspace.surveys[frame.id]
-        for frame in frames
-        if workspace and workspace.has_scene(frame.id)
-    }
+def _with_model(recipe: Recipe, model: PathLike) -> Recipe:
+    if str(recipe.painter.get("use")).lower() in ("paste", "none"):
+        raise UserError(
+            f"The recipe {recipe.name} uses no model. Leave out --model, or add "
+            "--set painter.use=inpaint."
+        )
+    return recipe.with_settings("painter", model=str(model))
 
-    def read(batch: Sequence[Frame]) -> list[Survey | Skipped]:
-        return [survey(frame, source.layout, store) for frame in batch]
 
-    def keep(results: list[Survey | Skipped]) -> None:
-        found.update((each.id, each) for each in results)
-        if workspace:
-            workspace.surveys.add([each for each in results if isinstance(each, Survey)])
-
-    Stage("Reading scenes", read).run(
-        frames, is_done=lambda frame: frame.id in found, keep=keep, progress=progress
-    )
-    return [found[frame.id] for frame in frames]
+def _with_scenes_of(recipe: Recipe, run: PathLike) -> Recipe:
+    if not recipe.max_scenes or recipe.source.get("scenes"):
+        raise UserError(
+            "--from RUN chooses scenes by a run's misses, for a recipe with `max_scenes`, such as "
+            "locations. It does not go with --scene."
+        )
+    rates = most_and_least_missed(run, recipe.max_scenes)
+    log.info(f"Scenes: {', '.join(f'{name} ({rate:.0%} missed)' for name, rate in rates.items())}.")
+    return recipe.with_settings("source", scenes=sorted(rates))
 
 
 def _check_source(workspace: Workspace, source: Source) -> None:
@@ -137,26 +142,3 @@ def _check_source(workspace: Workspace, source: Source) -> None:
             f"The workspace {workspace.path} was started on other scenes than {source.root} "
             f"holds:\n  {listed}\nGive the earlier source to continue it, or choose a new folder."
         )
-
-
-def _report(plan: Plan, source: Source, limit: int | None) -> None:
-    masks = [str(source.frames[each.id].labels[0]) for each in plan.skipped]
-    if not plan.jobs:
-        raise UserError(f"No scene in {source.root} has any road. Check the masks: {some(masks)}.")
-    if masks:
-        log.warning(f"Skipped {plural(len(masks), 'scene')} with no road: {some(masks)}.")
-    if limit is not None and len(plan.jobs) < limit:
-        log.warning(
-            f"The whole plan has {plural(len(plan.jobs), 'sample')}, fewer than --limit. "
-            "For more, start a new workspace with --set per_scene=N."
-        )
-
-
-def _summary(plan: Plan, made: int, rejections: Sequence[Rejection]) -> Summary:
-    return Summary(
-        scenes=len({job.scene.id for job in plan.jobs}),
-        samples=len(plan.jobs),
-        made=made,
-        rejected=dict(Counter(each.reason for each in rejections).most_common()),
-        skipped_scenes={each.id: each.reason for each in plan.skipped},
-    )

@@ -1,7 +1,6 @@
 """`release`: freeze a workspace into a folder that never changes."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,11 +12,12 @@ from ..benchmark.samples import Rejection, Sample, Scene, Terms
 from ..cards import dataset_card
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
-from ..core.errors import UserError
+from ..core.errors import UserError, log, plural
 from ..core.files import PathLike, file_digest, write_atomic
 from ..core.folders import new_folder
 from ..core.pictures import PictureStore
 from ..core.shards import ShardWriter
+from .summary import tally
 from .workspace import Workspace
 
 
@@ -27,6 +27,7 @@ def release(
     *,
     version: str,
     name: str | None = None,
+    keep_doubtful: bool = False,
     progress: Progress = silent,
 ) -> Release:
     """Write a release to the new folder `out`. By default, its recipe and source name it."""
@@ -34,10 +35,10 @@ def release(
     if not re.fullmatch(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}", number):
         raise UserError(f"The version '{version}' is not three numbers, such as 1.0.0.")
     workspace = Workspace(Path(work))
-    samples, rejections = _finished_work(workspace)
+    samples, rejections = _finished_work(workspace, keep_doubtful)
     scenes = {key: workspace.surveys[key].scene for key in sorted({it.scene for it in samples})}
     started = workspace.manifest
-    name = " ".join((name or "").split()) or f"{started.recipe.name}-{started.source.name}"
+    name = " ".join((name or "").split()) or _name(started.recipe.name, started.source.name)
 
     with new_folder(out) as folder:
         _write_records(folder, "scenes.jsonl", scenes.values())
@@ -61,20 +62,32 @@ def release(
     return Release(out)
 
 
-def _finished_work(workspace: Workspace) -> tuple[list[Sample], list[Rejection]]:
-    extent = workspace.extent
-    outcomes = [workspace.outcomes.get(key) for key in sorted(extent.samples)]
-    if not (extent.finished and all(it and it.scene in workspace.surveys for it in outcomes)):
-        raise UserError(
-            f"The build in {workspace.path} has not finished. "
-            "Wait for it, or repeat its `oddroad build` command."
-        )
-    declared = workspace.manifest.materials.terms
-    samples = [_with_terms(each, declared) for each in outcomes if isinstance(each, Sample)]
-    rejections = [each for each in outcomes if isinstance(each, Rejection)]
+def _name(recipe: str, source: str) -> str:
+    return recipe if recipe.startswith(f"{source}-") else f"{recipe}-{source}"
+
+
+def _finished_work(
+    workspace: Workspace, keep_doubtful: bool
+) -> tuple[list[Sample], list[Rejection]]:
+    """A failed painting would count as a miss, so what awaits review stays out unless asked for."""
+    samples, rejections, held = [], [], 0
+    for each in sorted(workspace.finished(), key=lambda each: each.id):
+        if isinstance(each, Rejection):
+            rejections.append(each)
+        elif each.review and not keep_doubtful:
+            rejections.append(Rejection(each.id, each.scene, each.review, each.provenance))
+            held += 1
+        else:
+            samples.append(_with_terms(each, workspace.manifest.materials.terms))
+    hint = f"Left out {plural(held, 'painting')} marked for review; --keep-doubtful keeps them."
     if not samples:
-        raise UserError(f"Every sample in {workspace.path} was rejected. Build another workspace.")
-    return samples, rejections
+        raise UserError(
+            f"Every sample in {workspace.path} was rejected. "
+            + (hint if held else "Build another workspace.")
+        )
+    if held:
+        log.warning(hint)
+    return sorted(samples, key=lambda sample: bool(sample.control)), rejections
 
 
 def _with_terms(sample: Sample, declared: Terms | None) -> Sample:
@@ -128,9 +141,6 @@ def _counts(
     rejections: Sequence[Rejection],
     scenes: Sequence[Scene],
 ) -> Counts:
-    def tally(names: Iterable[str]) -> dict[str, int]:
-        return dict(Counter(sorted(names)).most_common())
-
     return Counts(
         samples=len(samples),
         scenes=len(scenes),
@@ -138,4 +148,5 @@ def _counts(
         concepts=tally(label.concept for sample in samples for label in sample.objects),
         rejected=tally(each.reason for each in rejections),
         skipped_scenes=tally(each.reason for each in workspace.extent.skipped),
+        controls=tally(sample.control.kind for sample in samples if sample.control),
     )

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from torch.nn.functional import interpolate, pad
 from transformers import SamModel
 
-from ..core.models import Precision, Weights, inference
+from ..core.devices import Precision, inference
+from ..core.models import Weights
 from ..core.pictures import Pixels
 
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)

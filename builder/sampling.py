@@ -1,21 +1,48 @@
 """From a job to a stored sample: choose, place, paint, label."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from ..benchmark.geometry import Box, Rle
-from ..benchmark.samples import Label, Patch, Provenance, Rejection, Sample, Scene
+from ..benchmark.samples import Label, Patch, Provenance, Rejection, Sample
 from ..core.pictures import PictureStore
 from ..core.seeds import derive_seed
 from .crowd import cut_back
-from .painters import Failure, Order, Painter, Painting
+from .painters import Failure, Layer, Order, Painter, Painting
 from .placing import Placer
 from .planning import Job
 from .scenery import Scenery
+from .surveying import Survey
 
 _SUBJECTS_TRIED = 10  # an elephant may not fit where a dog does
+
+
+def draw_order(
+    job: Job, scenery: Scenery, placer: Placer, painter: Painter, attempt: int = 0
+) -> Order | None:
+    """What to paint where; None if there is no room."""
+    seed = derive_seed(job.seed, attempt)
+    rng = np.random.default_rng(derive_seed(seed, "placing"))
+    concepts = rng if job.concept_seed is None else np.random.default_rng(job.concept_seed)
+    for _ in range(_SUBJECTS_TRIED):
+        subject = replace(painter.choose(concepts), turn=job.turn)
+        if target := placer.place(scenery, subject, rng):
+            return Order(scenery, subject, target, seed)
+    return None
+
+
+def load_scenery(survey: Survey, pictures: PictureStore) -> Scenery:
+    scene = survey.scene
+    assert scene.regions, "every source gives regions"
+    return Scenery(scene, pictures.get(scene.pixels), pictures.get(scene.regions), survey.instances)
+
+
+def store_layers(layers: Iterable[Layer], pictures: PictureStore) -> tuple[Patch, ...]:
+    visible = (layer for layer in layers if layer.pixels[..., 3].any())
+    return tuple(Patch(pictures.put(it.cleared()), it.place.x, it.place.y) for it in visible)
 
 
 class Sampler:
@@ -26,56 +53,55 @@ class Sampler:
         self._painter = painter
         self._painter_name = painter_name
         self._pictures = pictures
-        self._scenery = lru_cache(maxsize=2 * painter.threads)(self._load)
+        self._scenery = lru_cache(maxsize=2 * painter.threads)(load_scenery)
 
     def __call__(self, jobs: Sequence[Job]) -> Iterator[Sample | Rejection]:
-        reasons: dict[str, str] = {}
+        rejections: dict[str, Rejection] = {}
         for attempt in range(self._painter.attempts):
-            orders = {job: self._order(job, attempt) for job in jobs}
-            placed = {job: order for job, order in orders.items() if order}
+            placed = {job.id: order for job in jobs if (order := self._order(job, attempt))}
             paintings = dict(zip(placed, self._painter.paint(list(placed.values())), strict=True))
+            rejections = {}
             for job in jobs:
-                painting = paintings.get(job, Failure("no room on the road"))
+                painting = paintings.get(job.id, Failure("no room on the road"))
                 if isinstance(painting, Failure):
-                    reasons[job.id] = painting.reason
+                    rejections[job.id] = self._reject(job, placed.get(job.id), painting)
                 else:
-                    reasons.pop(job.id, None)
-                    yield self._store(job, placed[job], painting)
-            jobs = [job for job in jobs if job.id in reasons]
-            if not jobs:
-                return
-        yield from (Rejection(job.id, job.scene.id, reasons[job.id]) for job in jobs)
-
-    def _load(self, scene: Scene) -> Scenery:
-        assert scene.regions, "every source gives regions"
-        return Scenery(scene, self._pictures.get(scene.pixels), self._pictures.get(scene.regions))
+                    yield self._store(job, placed[job.id], painting)
+            if not (jobs := [job for job in jobs if job.id in rejections]):
+                break
+        yield from rejections.values()
 
     def _order(self, job: Job, attempt: int) -> Order | None:
-        scenery = self._scenery(job.scene)
-        seed = derive_seed(job.seed, attempt)
-        rng = np.random.default_rng(derive_seed(seed, "placing"))
-        for _ in range(_SUBJECTS_TRIED):
-            subject = self._painter.choose(rng)
-            if target := self._placer.place(scenery, subject, rng):
-                return Order(scenery, subject, target, seed)
-        return None
+        scenery = self._scenery(job.survey, self._pictures)
+        return draw_order(job, scenery, self._placer, self._painter, attempt)
+
+    def _reject(self, job: Job, order: Order | None, failure: Failure) -> Rejection:
+        provenance = order and Provenance(order.seed, self._painter_name, failure.prompt)
+        return Rejection(job.id, job.scene.id, failure.reason, provenance)
 
     def _store(self, job: Job, order: Order, painting: Painting) -> Sample:
         scene, place = job.scene, painting.place
         label = Label(
-            order.subject.concept,
+            painting.concept or order.subject.concept,
             Box.around(painting.mask).moved(place.x, place.y),
             Rle.encode(painting.mask, place, scene.frame),
             int(np.count_nonzero(painting.mask)),
             order.target,
         )
-        # Colours under alpha 0 could leak the scene, or a cut-out's photo.
-        pixels = painting.pixels * (painting.pixels[..., 3:] > 0)
+        remaining = (box for box in scene.real_objects if box != order.target)
         return Sample(
             job.id,
             scene.id,
-            patches=(Patch(self._pictures.put(pixels), place.x, place.y),),
+            patches=store_layers(painting.layers, self._pictures),
             objects=(label,),
-            crowd=cut_back((*scene.real_objects, *scene.off_road), [label.box]),
-            provenance=Provenance(order.seed, self._painter_name, painting.prompt, painting.cutout),
+            crowd=cut_back((*remaining, *scene.off_road), [label.box]),
+            provenance=Provenance(
+                order.seed,
+                self._painter_name,
+                painting.prompt,
+                painting.cutout,
+                painting.steps,
+                painting.precision,
+            ),
+            review=painting.review,
         )

@@ -1,62 +1,14 @@
 """A scene with its pixels, and what placing and painting need to know of it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..benchmark.geometry import Mask
+from ..benchmark.geometry import Box, Mask
 from ..benchmark.samples import Scene
-from ..core.errors import UserError
-from ..core.pictures import Pixels, read_picture
-from ..core.records import Record
-from .crowd import object_boxes, off_road_boxes
-from .sources import Frame, Layout, Region
-
-_MIN_ROAD_SHARE = 0.005
-
-
-class Survey(Record, frozen=True):
-    """A scene, and the hash of the files that it was read from."""
-
-    id: str
-    files_hash: str
-    scene: Scene
-
-
-class Skipped(Record, frozen=True):
-    """A frame that is sound, but of no use."""
-
-    id: str
-    reason: str
-
-
-def survey(frame: Frame, layout: Layout, store: Callable[[Pixels], str]) -> Survey | Skipped:
-    for path in frame.labels:
-        if not path.exists():
-            raise UserError(f"{frame.image} has no mask at {path}. Add it, or remove the image.")
-    pixels, regions = read_picture(frame.image), layout.regions(frame)
-    height, width = pixels.shape[:2]
-    if regions.shape != (height, width):
-        raise UserError(
-            f"{frame.labels[0]} is {regions.shape[1]} × {regions.shape[0]}, but its image "
-            f"{frame.image} is {width} × {height}. Give a mask of that size, or remove the image."
-        )
-    road = regions == Region.ROAD.value
-    if road.mean() < _MIN_ROAD_SHARE:
-        return Skipped(frame.id, "no road")
-    scene = Scene(
-        frame.id,
-        frame.group,
-        width,
-        height,
-        pixels=store(pixels),
-        regions=store(regions),
-        real_objects=object_boxes(regions == Region.OBJECT.value, road),
-        off_road=off_road_boxes(road),
-    )
-    return Survey(frame.id, frame.files_hash(), scene)
+from ..core.pictures import Pixels
+from .sources import Instance, Region
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +16,11 @@ class Scenery:
     scene: Scene
     pixels: Pixels
     regions: Pixels
+    instances: tuple[Instance, ...] = ()
+
+    def replaced_by(self, target: Box) -> Instance | None:
+        """A painting replaces the real object whose box it is given."""
+        return next((each for each in self.instances if each.box == target), None)
 
     @cached_property
     def road(self) -> Mask:

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..benchmark.samples import Rejection, Sample, Terms
+from ..core.errors import UserError
 from ..core.files import write_atomic
 from ..core.folders import Manifest
 from ..core.journal import Journal
@@ -12,7 +13,8 @@ from ..core.pictures import PictureStore
 from ..core.records import Record, read_json, to_json
 from .painters import Materials
 from .recipes import Recipe
-from .scenery import Skipped, Survey
+from .sources.choosing import listed
+from .surveying import Skipped, Survey
 
 _TERMS = ("licence", "credit")
 
@@ -30,9 +32,15 @@ class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
         """What decides pixels and labels. Names and terms may be put right later."""
         recipe = self.recipe
         tables = {"placing": recipe.placing, "painter": recipe.painter}
+        chosen = {key: listed(recipe.source.get(key, ())) for key in ("splits", "scenes")}
         return {
             "seed": self.seed,
             "per_scene": recipe.per_scene,
+            "max_scenes": recipe.max_scenes,
+            "places_per_concept": recipe.places_per_concept,
+            "series": recipe.series,
+            "controls": recipe.controls,
+            "source": chosen,
             **{
                 part: {key: value for key, value in table.items() if key not in _TERMS}
                 for part, table in tables.items()
@@ -84,6 +92,18 @@ class Workspace:
 
     def _set_extent(self, extent: Extent, finished: bool) -> None:
         write_atomic(self._extent, to_json(replace(extent, finished=finished)))
+
+    def finished(self) -> list[Sample | Rejection]:
+        """What a release takes, in the plan's order."""
+        extent = self.extent
+        outcomes = [it for key in extent.samples if (it := self.outcomes.get(key))]
+        whole = len(outcomes) == len(extent.samples)
+        if not (extent.finished and whole and all(it.scene in self.surveys for it in outcomes)):
+            raise UserError(
+                f"The build in {self.path} has not finished. "
+                "Wait for it, or repeat its `oddroad build` command."
+            )
+        return outcomes
 
     def has_scene(self, scene_id: str) -> bool:
         if scene_id not in self.surveys:

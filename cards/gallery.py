@@ -92,7 +92,7 @@ class Gallery:
 
     def _render(self, image: int, window: Box) -> str:
         frame = Image.fromarray(self._release.image(self._release.samples[image]))
-        view = frame.crop((window.x, window.y, window.right, window.bottom)).resize(_SIZE)
+        view = frame.crop(window.corners).resize(_SIZE)
         buffer = io.BytesIO()
         view.save(buffer, "JPEG", quality=82)
         return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"

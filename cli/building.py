@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..core.errors import plural
 from . import options, output, results
 
 
@@ -27,28 +26,59 @@ def recipes(
 def build(
     recipe: Annotated[str, Argument(metavar="RECIPE", help="A built-in name, or a TOML file.")],
     out: Annotated[Path, Option(metavar="WORK", help="The workspace to start or to continue.")],
-    source: Annotated[Path, Option(metavar="DIR", help=options.SOURCE_HELP)],
+    source: options.Source = None,
     objects: options.Objects = None,
+    model: Annotated[
+        str | None, Option(metavar="ID_OR_DIR", help="An SD 1.5, SD 2 or SDXL inpainting model.")
+    ] = None,
+    made_from: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="WORK_OR_RUN",
+            help="For controls, the workspace to mirror. For locations, a run: the scenes that "
+            "it misses most and least are taken.",
+        ),
+    ] = None,
+    scenes: Annotated[
+        list[str] | None, Option("--scene", metavar="NAME", help="Use only these. Once for each.")
+    ] = None,
     seed: Annotated[int, Option(help="Decides every choice.")] = 0,
     limit: Annotated[int | None, Option(help="Make only the plan's first N samples.")] = None,
     overrides: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting.")
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the plan; write nothing.")] = False,
+    device: options.Device = None,
+    precision: Annotated[
+        options.Precision | None,
+        Option(case_sensitive=False, help="The model's. By default, the device's fastest."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Count the plan and draw a contact sheet; paint nothing.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Put objects into street scenes. Repeat the command to resume it.
+
+    Example: oddroad build lostandfound-hybrid --source LostAndFound --out work
 
     Example: oddroad build paste --source comma10k --objects coco --limit 200 --out work
     """
     from .. import builder
 
+    chosen = (
+        builder.load_recipe(recipe, overrides or ())
+        .with_settings("source", scenes=scenes or None)
+        .with_settings("painter", device=device, precision=precision)
+    )
     with output.progress() as progress:
         summary = builder.build(
-            builder.load_recipe(recipe, overrides or ()),
+            chosen,
             out,
             source=source,
             objects=objects,
+            model=model,
+            made_from=made_from,
             seed=seed,
             limit=limit,
             dry_run=dry_run,
@@ -56,13 +86,10 @@ def build(
         )
     if as_json:
         return output.as_json(summary)
-    plan = f"{plural(summary.samples, 'sample')} on {plural(summary.scenes, 'scene')}"
-    if dry_run:
-        return output.result(f"The plan has {plan}.")
-    output.result(f"{out}: {plan}, {summary.made:,} made now.")
-    for reason, count in summary.rejected.items():
-        output.result(f"Rejected: {count:,} {reason}.")
-    return output.note(f"Next: oddroad release {output.quoted(out)} --version 1.0.0 --out REL")
+    results.show_build(summary, None if dry_run else out)
+    if not dry_run:
+        output.note(f"Next: oddroad release {output.quoted(out)} --version 1.0.0 --out REL")
+    return None
 
 
 def release(
@@ -70,6 +97,9 @@ def release(
     version: Annotated[str, Option(help="Three numbers, such as 1.0.0.")],
     out: Annotated[Path, Option(metavar="REL", help="A new folder.")],
     name: Annotated[str | None, Option(help="By default, the recipe's and the source's.")] = None,
+    keep_doubtful: Annotated[
+        bool, Option("--keep-doubtful", help="Also take paintings in which SAM found no object.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Freeze a workspace into a release, which never changes.
@@ -79,5 +109,7 @@ def release(
     from .. import builder
 
     with output.progress() as progress:
-        made = builder.release(work, out, version=version, name=name, progress=progress)
+        made = builder.release(
+            work, out, version=version, name=name, keep_doubtful=keep_doubtful, progress=progress
+        )
     results.show_release(made, f"written to {out}", as_json)

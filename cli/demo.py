@@ -14,7 +14,7 @@ _DETECTORS = {"owlvit": "OWL-ViT", "detr": "DETR"}
 
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where all goes.")] = Path("oddroad-demo"),
-    source: Annotated[Path | None, Option(metavar="DIR", help=options.SOURCE_HELP)] = None,
+    source: options.Source = None,
     objects: options.Objects = None,
     as_json: options.Json = False,
 ) -> None:

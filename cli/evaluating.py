@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -21,12 +21,10 @@ def detect(
         str | None, Option(metavar="ID_OR_DIR", help="Other weights for this detector.")
     ] = None,
     precision: Annotated[
-        Literal["fp32", "bf16", "fp16"],
+        options.Precision,
         Option(case_sensitive=False, help="Half precision is faster, and moves scores."),
     ] = "fp32",
-    device: Annotated[
-        str | None, Option(help="cpu, cuda, cuda:1, mps. By default, the best.")
-    ] = None,
+    device: options.Device = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a detector over a release. Repeat the command to resume it.

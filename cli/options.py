@@ -14,7 +14,16 @@ Objects = Annotated[
     Path | None,
     Option(metavar="DIR", help="RGBA cut-outs, or photos with a COCO instances file."),
 ]
-SOURCE_HELP = "Street scenes: comma10k, CamVid, or images/ and masks/."
+Source = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR",
+        help="Street scenes: LostAndFound, nuImages, Cityscapes, BDD100K, comma10k, CamVid, or "
+        "your own photos, with or without road masks.",
+    ),
+]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. By default, the best.")]
+Precision = Literal["fp32", "bf16", "fp16"]
 
 BoxFormat = Annotated[
     Literal["xywh", "xyxy", "cxcywh", "xywh-normalised", "xyxy-normalised", "cxcywh-normalised"]

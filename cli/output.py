@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,7 @@ def set_up() -> None:
     log.propagate = False
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("DIFFUSERS_VERBOSITY", "critical")  # it logs a .bin file as an error
 
 
 def note(text: str, style: str = "dim") -> None:
@@ -89,14 +91,32 @@ def progress() -> "AbstractContextManager[Progress]":
     return _bars() if _console(stderr=True).is_terminal else nullcontext(_log_lines())
 
 
+class _Pace:
+    """Each stage's rate and time left, from the work done since this command began it."""
+
+    def __init__(self) -> None:
+        self._starts: dict[str, tuple[float, int]] = {}
+
+    def __call__(self, label: str, done: int, total: int) -> str:
+        began, before = self._starts.setdefault(label, (time.monotonic(), done))
+        seconds = time.monotonic() - began
+        if done <= before or seconds < 1:
+            return ""
+        each = seconds / (done - before)
+        rate = f"{each:,.1f} s each" if each > 1 else f"{1 / each:,.1f} a second"
+        left = timedelta(seconds=round(each * (total - done)))
+        return f"{rate}, {left} left" if done < total else rate
+
+
 def _log_lines() -> "Progress":
-    last = time.monotonic()
+    last, pace = time.monotonic(), _Pace()
 
     def update(label: str, done: int, total: int) -> None:
         nonlocal last
+        speed = pace(label, done, total)
         if done == total or time.monotonic() - last > _SECONDS_BETWEEN_LOG_LINES:
             last = time.monotonic()
-            note(f"{label}: {done:,} of {total:,}")
+            note(f"{label}: {done:,} of {total:,}" + (speed and f" ({speed})"))
 
     return update
 
@@ -107,18 +127,20 @@ def _bars() -> Iterator["Progress"]:
 
     bars = rich.Progress(
         rich.TextColumn("{task.description}", markup=False),
-        rich.BarColumn(),
+        rich.BarColumn(bar_width=24),
         rich.MofNCompleteColumn(),
-        rich.TimeRemainingColumn(elapsed_when_finished=True),
+        rich.TimeElapsedColumn(),
+        rich.TextColumn("{task.fields[pace]}", style="dim"),
         console=_console(stderr=True),
     )
     tasks: dict[str, rich.TaskID] = {}
+    pace = _Pace()
 
     def update(label: str, done: int, total: int) -> None:
         if label not in tasks:
             bars.start()
-            tasks[label] = bars.add_task(label, total=total, completed=done)
-        bars.update(tasks[label], completed=done, total=total)
+            tasks[label] = bars.add_task(label, total=total, completed=done, pace="")
+        bars.update(tasks[label], completed=done, total=total, pace=pace(label, done, total))
 
     try:
         yield update

@@ -1,6 +1,7 @@
-"""How releases, scores and standings are shown."""
+"""How builds, releases, scores and standings are shown."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import plural
@@ -8,7 +9,29 @@ from . import output
 
 if TYPE_CHECKING:
     from ..benchmark import Release, Scores
+    from ..builder import Summary
     from ..leaderboard import Standing
+
+
+def show_build(summary: "Summary", workspace: Path | None) -> None:
+    """A dry run has no workspace."""
+    if unused := summary.unused_frames:
+        rows = [*unused.items(), ("used", summary.scenes)]
+        output.table(["Frames", "Count"], [(why, f"{count:,}") for why, count in rows])
+        output.result("")
+    plan = f"{plural(summary.samples, 'sample')} on {plural(summary.scenes, 'scene')}"
+    if workspace:
+        output.result(f"{workspace}: {plan}, {summary.made:,} made now.")
+    else:
+        output.result(f"The plan has {plan}.")
+    if size := summary.disk_bytes:
+        amount = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+        output.result(f"The workspace will take about {amount}, and a release as much again.")
+    if summary.sheet:
+        output.result(f"Contact sheet: {summary.sheet}")
+    for title, counts in {"Rejected": summary.rejected, "For review": summary.for_review}.items():
+        for reason, count in counts.items():
+            output.result(f"{title}: {count:,} ({reason}).")
 
 
 def show_release(release: "Release", state: str, as_json: bool) -> None:
@@ -39,12 +62,35 @@ def show_scores(scores: "Scores") -> None:
             f"\nMean AUPRC {top.auprc:.3f} ({_range(*top.interval)}); "
             f"worst {top.worst_auprc:.3f}, for '{top.worst_prompt}'."
         )
+    if scores.results[0].controls:
+        _show_controls(scores)
     settings = scores.settings
     labels = f"{settings.labels} labels, " if settings.labels else ""
     output.note(
         f"{plural(scores.objects, 'object')} in {plural(scores.images, 'image')}; {labels}"
         f"{settings.protocol} protocol, IoU over {settings.iou:g}. TP, FP and FN are at score "
         f"{settings.threshold:g}.\n{scores.interval_meaning}."
+    )
+
+
+def _show_controls(scores: "Scores") -> None:
+    rows = [
+        (
+            (result.prompt or "all classes") if each is result.controls[0] else "",
+            each.kind,
+            f"{each.images:,}",
+            f"{each.rate:.3f}",
+            _range(*each.intervals["rate"]),
+            f"{each.rate_at_threshold:.3f}",
+            "" if each.score_change is None else f"{each.score_change:+.2g}",
+        )
+        for result in scores.results
+        for each in result.controls
+    ]
+    at_threshold = f"Rate@{scores.settings.threshold:g}"
+    output.result("")
+    output.table(
+        ["Prompt", "Control", "Images", "Rate@1FP", "95%", at_threshold, "Score change"], rows, 2
     )
 
 

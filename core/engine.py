@@ -1,9 +1,10 @@
 """The one engine for heavy work: batched, resumable, parallel, with progress."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
@@ -20,9 +21,22 @@ Progress = Callable[[str, int, int], None]
 CORES = min(16, os.cpu_count() or 1)
 _MAX_FAILURES = 20  # more than a few bad files: the cause is general, and waiting is pointless
 
+_worker = threading.local()
+
+
+def stop_if_cancelled() -> None:
+    """Call this now and then in a batch that takes minutes, so that Ctrl-C need not wait."""
+    if (cancelled := getattr(_worker, "cancelled", None)) and cancelled.is_set():
+        raise CancelledError
+
 
 def silent(label: str, done: int, total: int) -> None:
     """The progress of a caller who wants none."""
+
+
+def one_by_one(work: Callable[[Job], Result]) -> Callable[[Sequence[Job]], Iterable[Result]]:
+    """A stage's work, where a batch saves nothing."""
+    return lambda jobs: map(work, jobs)
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,8 @@ class Stage(Generic[Job, Result]):
     def _submit(self, jobs: Sequence[Job]) -> Generator[tuple[int, Future[list[Result]]]]:
         """Stay only a little ahead of the caller, so that results do not pile up in memory."""
         ahead: deque[tuple[int, Future[list[Result]]]] = deque()
-        pool = ThreadPoolExecutor(self.threads)
+        cancelled = threading.Event()
+        pool = ThreadPoolExecutor(self.threads, "", setattr, (_worker, "cancelled", cancelled))
         try:
             for batch in self._batches(jobs):
                 ahead.append((len(batch), pool.submit(lambda b: list(self.work(b)), batch)))
@@ -92,4 +107,5 @@ class Stage(Generic[Job, Result]):
                     yield ahead.popleft()
             yield from ahead
         finally:
+            cancelled.set()
             pool.shutdown(cancel_futures=True)

@@ -8,7 +8,7 @@ log = logging.getLogger("oddroad")
 """Notes for the user. Only `cli` prints."""
 
 _MODULES_OF_EXTRA = {
-    "build": ("cv2", "skimage"),
+    "build": ("cv2", "skimage", "torch", "torchvision", "transformers", "diffusers", "accelerate"),
     "detect": ("torch", "torchvision", "transformers", "timm"),
 }
 
@@ -17,8 +17,9 @@ class UserError(Exception):
     """A fault in the input. The message names the file, the cause and the cure."""
 
 
-def require_extra(extra: str) -> None:
-    if missing := [name for name in _MODULES_OF_EXTRA[extra] if find_spec(name) is None]:
+def require_extra(extra: str, *only: str) -> None:
+    """Check for an extra's modules, or for `only` those of them that the work at hand needs."""
+    if missing := [name for name in only or _MODULES_OF_EXTRA[extra] if find_spec(name) is None]:
         raise UserError(
             f"This needs oddroad's `{extra}` extra ({', '.join(missing)} not found).\n"
             f'In your oddroad checkout, run: pip install ".[{extra}]"'

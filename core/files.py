@@ -31,6 +31,13 @@ def read_bytes(path: Path) -> bytes:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
 def existing_folder(path: PathLike, what: str) -> Path:
     folder = Path(path)
     if not folder.is_dir():

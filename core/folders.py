@@ -14,6 +14,9 @@ from .files import PARTIAL, PathLike, existing_folder, is_litter, write_atomic
 from .records import Record, differences, read_json, to_json
 
 MANIFEST = "manifest.json"
+OUR_MARK = ".oddroad-"
+"""In the name of a file that oddroad writes among the user's."""
+
 _LOCK = ".oddroad-lock"
 
 
@@ -81,7 +84,7 @@ def users_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
             continue
         visited.add(here.resolve())
         folders[:] = sorted(name for name in folders if name[0] != "." and not is_litter(name))
-        found += [here / name for name in names if name[0] != "."]
+        found += [here / name for name in names if name[0] != "." and OUR_MARK not in name]
     return sorted((path for path in found if path.suffix.lower() in suffixes), key=Path.as_posix)
 
 
@@ -92,10 +95,14 @@ def _is_vacant(folder: Path, but_for: str = _LOCK) -> bool:
     return all(is_litter(it) or (it.endswith(PARTIAL) and (folder / it).is_file()) for it in names)
 
 
-def _check_target(folder: Path, may_be: str | None = None) -> None:
+def check_outside_releases(folder: Path) -> None:
     for parent in folder.resolve().parents:
         if kind_of(parent) == "release":
             raise UserError(f"{folder} lies in a release, which never changes. Write elsewhere.")
+
+
+def _check_target(folder: Path, may_be: str | None = None) -> None:
+    check_outside_releases(folder)
     if _is_vacant(folder):
         return
     kind = kind_of(folder)

@@ -1,19 +1,23 @@
-"""Devices, precisions, and pretrained weights pinned to a revision."""
+"""Pretrained weights, pinned to a revision."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from pickle import UnpicklingError
+from typing import TYPE_CHECKING, Any
 
+from .engine import Stage, one_by_one
 from .errors import UserError
 from .files import digest, file_digest
+from .folders import users_files
 from .records import Record
 
 if TYPE_CHECKING:
     import torch
 
-Precision = Literal["fp32", "bf16", "fp16"]
+PIPELINE_INDEX = "model_index.json"
+_PART_SUFFIXES = (".json", ".txt", ".safetensors", ".bin")
 
 
 class ModelRef(Record, frozen=True):
@@ -26,45 +30,67 @@ class ModelRef(Record, frozen=True):
 @dataclass(frozen=True)
 class Weights:
     ref: ModelRef
-    folder: Path | None
+    index: Path
+    """The JSON file that says what the model is."""
+    is_local: bool
 
     @classmethod
-    def find(cls, id_or_folder: str) -> "Weights":
+    def find(cls, id_or_folder: str, index: str = "config.json") -> "Weights":
         """Pin the revision. No weights are downloaded yet."""
-        folder = Path(id_or_folder)
-        if (folder / "config.json").is_file():
-            files = sorted(path for path in folder.iterdir() if path.is_file())
-            revision = digest("".join(map(file_digest, files)).encode())[:40]
-            return cls(ModelRef(folder.resolve().name, revision), folder)
+        folder = Path(id_or_folder).expanduser()
+        if (folder / index).is_file():
+            return cls(
+                ModelRef(folder.resolve().name, _content_hash(folder, index)), folder / index, True
+            )
+        if folder.exists() or folder.is_absolute() or id_or_folder.startswith("."):
+            state = f"is no folder with a {index}" if folder.exists() else "does not exist"
+            raise UserError(
+                f"Cannot load the model {id_or_folder}: it {state}.\n"
+                "Give a Hub id, or a folder as `hf download ID --local-dir DIR` writes it."
+            )
 
         from huggingface_hub import hf_hub_download
 
-        with _loading(id_or_folder):
-            config = Path(hf_hub_download(id_or_folder, "config.json"))
-        return cls(ModelRef(id_or_folder, config.parent.name), None)
+        cure = (
+            "Check the name and your connection; a gated model needs `hf auth login`. Or run "
+            f"`hf download {id_or_folder} --local-dir DIR` elsewhere, and give that folder."
+        )
+        with _loading(id_or_folder, cure):
+            cached = Path(hf_hub_download(id_or_folder, index))
+        return cls(ModelRef(id_or_folder, cached.parent.name), cached, False)
+
+    def file_names(self) -> list[str]:
+        """The model's files. Without a connection, those that were downloaded."""
+        from huggingface_hub import list_repo_files
+
+        if not self.is_local:
+            with suppress(Exception):  # which one a lost connection raises depends on the client
+                return list_repo_files(self.ref.id, revision=self.ref.revision)
+        folder = self.index.parent
+        return [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
 
     def load(self, pretrained_class: Any, **options: Any) -> Any:
         """Call `from_pretrained`, which runs no code from the checkpoint."""
-        if self.folder is None:
-            options["revision"] = self.ref.revision
-        with _loading(self.ref.id):
-            return pretrained_class.from_pretrained(
-                self.folder or self.ref.id, trust_remote_code=False, **options
-            )
-
-    def load_network(self, model_class: Any, device: "torch.device") -> Any:
-        """Load a transformers model, and refuse one that would be left partly random."""
-        import torch
         from transformers.utils import logging
 
+        if not self.is_local:
+            options["revision"] = self.ref.revision
         # Its bar for each tensor would cut through ours. Downloads keep theirs.
         hook = logging.set_tqdm_hook(
             lambda bar, args, options: bar(*args, **{**options, "disable": True})
         )
+        place = self.index.parent if self.is_local else self.ref.id
         try:
-            model, report = self.load(model_class, dtype=torch.float32, output_loading_info=True)
+            with _loading(self.ref.id, "Check your connection, or download its files again."):
+                return pretrained_class.from_pretrained(place, trust_remote_code=False, **options)
         finally:
             logging.set_tqdm_hook(hook)
+
+    def load_network(self, model_class: Any, device: "torch.device") -> Any:
+        """Load a transformers model, and refuse one that would be left partly random."""
+        import torch
+
+        model, report = self.load(model_class, dtype=torch.float32, output_loading_info=True)
         if missing := report["missing_keys"]:
             raise UserError(
                 f"'{self.ref.id}' lacks {len(missing)} of the weights of a {model_class.__name__}. "
@@ -73,49 +99,22 @@ class Weights:
         return model.eval().requires_grad_(False).to(device)
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise UserError(
-            f"Cannot load the model '{name}': {cause}\n"
-            "Check the name and your connection, or give a folder that holds its config.json."
-        ) from error
-
-
-def pick_device(name: str | None = None) -> "torch.device":
-    """The device of that name, or else the fastest one present."""
-    import torch
-
-    if name is None:
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.empty(0, device=name.lower()).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise UserError(f"There is no device '{name}' here. Try cpu, cuda or mps.") from error
+def _content_hash(folder: Path, index: str) -> str:
+    if index == PIPELINE_INDEX:  # its parts lie in subfolders; beside them are unused copies
+        parts = (it for it in users_files(folder, _PART_SUFFIXES) if it.parent != folder)
+        files = [folder / index, *parts]
+    else:
+        files = sorted(path for path in folder.iterdir() if path.is_file())
+    hashes = Stage("Hashing weights", one_by_one(file_digest)).collect(files)
+    return digest("".join(hashes).encode())[:40]
 
 
 @contextmanager
-def inference(device: "torch.device", precision: Precision) -> Iterator[None]:
-    import torch
+def _loading(name: str, cure: str) -> Iterator[None]:
+    from safetensors import SafetensorError
 
-    half = torch.float16 if precision == "fp16" else torch.bfloat16
-    with (
-        torch.inference_mode(),
-        torch.autocast(device.type, half, enabled=precision != "fp32"),
-        # By default, CUDA convolutions round fp32 to TF32.
-        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-    ):
+    try:
         yield
-
-
-def best_precision(device: "torch.device") -> Precision:
-    """The fastest that the device computes natively. Of two halves, fp16 has the finer steps."""
-    import torch
-
-    if device.type != "cpu":
-        return "fp16"
-    features = torch.cpu.get_capabilities()
-    return "bf16" if features.get("avx512_bf16") or features.get("amx_bf16") else "fp32"
+    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
+        cause = str(error).strip().partition("\n")[0].partition(" Please ")[0]
+        raise UserError(f"Cannot load the model '{name}': {cause}\n{cure}") from error

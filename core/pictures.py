@@ -86,6 +86,10 @@ class PictureStore:
             write_atomic(self._path(key), encode_png(pixels))
         return key
 
+    def take_from(self, other: "PictureStore", key: str) -> None:
+        if key not in self:
+            write_atomic(self._path(key), other.read(key)[0])
+
     def get(self, key: str) -> Pixels:
         return self.read(key)[1]
 

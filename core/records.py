@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -49,18 +49,33 @@ def write_json_list(file: BinaryIO, parts: Iterable[list[Any]]) -> None:
     file.write(b"]")
 
 
-def settings_from(table: Mapping[str, Any], shape: type[R], prefix: str = "") -> R:
-    """Validate settings that a user typed. `prefix` is the table's place, such as `painter.`."""
-    known = [prefix + field for field in shape.__struct_fields__]
+def settings_from(
+    table: Mapping[str, Any], shape: type[R], prefix: str = "", among: Iterable[type[Record]] = ()
+) -> R:
+    """Validate settings that a user typed. `prefix` is the table's place, such as `painter.`.
+
+    `among` are other records that take their settings from the same table.
+    """
+    known = {prefix + field for each in (shape, *among) for field in each.__struct_fields__}
     for key in table:
         if prefix + key not in known:
             raise unknown("setting", prefix + key, known)
     try:
-        return msgspec.convert(table, shape, strict=False)
+        own = {key: table[key] for key in shape.__struct_fields__ if key in table}
+        return msgspec.convert(own, shape, strict=False)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
-        name = (prefix + place.rstrip("`")).rstrip(".") or "the recipe"
+        key = place.rstrip("`")
+        name = (prefix + key).rstrip(".") or "the recipe"
+        if choices := _choices(get_type_hints(shape).get(key)):
+            cause += f". Choose from: {', '.join(choices)}"
         raise UserError(f"Wrong setting in {name}: {cause}.") from error
+
+
+def _choices(kind: Any) -> list[str]:
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    return [choice for part in get_args(kind) for choice in _choices(part)]
 
 
 def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:

@@ -1,10 +1,12 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 from helpers import RedFinder, make_release, write_objects, write_source
 from hypothesis import settings
+from layouts import write_lostandfound, write_nuimages
 from oddroad.benchmark import Release, detect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -43,3 +45,26 @@ def own_release(release, tmp_path):
 @pytest.fixture(scope="session")
 def run(release, tmp_path_factory):
     return detect(release, RedFinder(), tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture(scope="session")
+def lostandfound(tmp_path_factory):
+    return write_lostandfound(tmp_path_factory.mktemp("lostandfound"))
+
+
+@pytest.fixture(scope="session")
+def nuimages(tmp_path_factory):
+    return write_nuimages(tmp_path_factory.mktemp("nuimages"))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """The folder of a tiny random checkpoint, from the arguments of `checkpoints.tiny`."""
+    from checkpoints import tiny
+
+    @cache
+    def saved(*kind, **options):
+        tiny(*kind, **options).save_pretrained(folder := tmp_path_factory.mktemp("model"))
+        return folder
+
+    return saved

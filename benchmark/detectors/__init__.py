@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
+from ...core.devices import Precision
 from ...core.errors import UserError, require_extra
-from ...core.models import Precision
 from ...core.pictures import Pixels
 from ...core.plugins import load_plugin
 

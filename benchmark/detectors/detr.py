@@ -9,7 +9,7 @@ from torch import nn
 from transformers import DetrForObjectDetection
 from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
-from ...core.models import inference
+from ...core.devices import inference
 from ...core.pictures import Pixels
 from . import Detections
 from .pretrained import Pretrained, pixel_corners

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
+from ...core.devices import inference
 from ...core.errors import UserError
-from ...core.models import inference
 from ...core.pictures import Pixels
 from . import Detections
 from .pretrained import Pretrained, pixel_corners

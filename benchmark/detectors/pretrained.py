@@ -7,7 +7,8 @@ import torch
 from torchvision.ops import box_convert
 from transformers import AutoImageProcessor
 
-from ...core.models import Precision, Weights, pick_device
+from ...core.devices import Precision, pick_device
+from ...core.models import Weights
 from ...core.pictures import Pixels
 
 

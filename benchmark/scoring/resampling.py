@@ -1,13 +1,13 @@
 """Bootstrap resamples. They depend on the truth alone, so any two detectors' are paired."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..truth import Floats, Indices, Truth
+from ..truth import CocoImage, Floats, Indices
 
 RESAMPLES = 1000
 MIN_DRIVES = 10
@@ -36,18 +36,22 @@ class Resamples:
     images: Floats
 
     @classmethod
-    def of(cls, truth: Truth) -> Self:
-        unit, unit_of_image, stratum_of_unit = _units(truth)
+    def of(cls, images: Sequence[CocoImage], image_of_object: Indices) -> Self:
+        unit, unit_of_image, stratum_of_unit = _units(images)
         weights = _draw(stratum_of_unit)
 
         def totals(units: Indices) -> Floats:
             counts = np.bincount(units, minlength=len(stratum_of_unit)).astype(np.float32)
             return (weights @ counts[:, None]).astype(np.float64)
 
-        objects = totals(unit_of_image[truth.image[~truth.crowd]])
+        objects = totals(unit_of_image[image_of_object])
         if not objects.all():  # a resample without objects has no recall
             weights, objects = weights[objects[:, 0] > 0], objects[objects[:, 0] > 0]
         return cls(unit, unit_of_image, weights, objects, totals(unit_of_image))
+
+    def mean(self, per_image: Floats) -> Floats:
+        sums = np.bincount(self.unit_of_image, per_image, self.weights.shape[1])
+        return self.weights @ sums / self.images[:, 0]
 
 
 def interval(draws: Floats) -> tuple[float, float]:
@@ -60,15 +64,15 @@ def _numbered(keys: Iterable[Hashable]) -> Indices:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
-def _units(truth: Truth) -> tuple[Unit, Indices, Indices]:
+def _units(images: Sequence[CocoImage]) -> tuple[Unit, Indices, Indices]:
     """What is drawn, each image's unit, and the stratum that each unit is drawn within."""
-    each_alone = np.arange(len(truth.images))
-    if all(image.group is None for image in truth.images):
+    each_alone = np.arange(len(images))
+    if all(image.group is None for image in images):
         return "image", each_alone, np.zeros_like(each_alone)
-    drives = _numbered((it.id,) if it.group is None else it.group for it in truth.images)
+    drives = _numbered((it.id,) if it.group is None else it.group for it in images)
     if drives.max() + 1 >= MIN_DRIVES:
         return "drive", drives, np.zeros(drives.max() + 1, np.intp)
-    scenes = _numbered((image.group, image.scene) for image in truth.images)
+    scenes = _numbered((image.group, image.scene) for image in images)
     # A scene's only image would never vary, so all such images are drawn together.
     strata = np.where(np.bincount(scenes)[scenes] > 1, scenes + 1, 0)
     return "image within scene", each_alone, strata

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from ...core.engine import Progress, Stage, silent
+from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError
 from ...core.files import PathLike
 from ...core.records import Record
@@ -17,6 +16,7 @@ from ..predictions import Predictions
 from ..release import Identity, Release
 from ..run import read_predictions
 from ..truth import Flags, Floats, Truth
+from .controls import Reaction, reactions
 from .curves import Curve, Ranking
 from .matching import Matcher, Matches, survivors
 from .resampling import MEANING, Resamples, Unit, interval
@@ -47,6 +47,7 @@ class Result(Record, frozen=True, kw_only=True):
     """Boxes at the threshold that lie on a real object or off the road."""
     ignored_at_1fp: int
     intervals: dict[str, tuple[float, float]]
+    controls: tuple[Reaction, ...] = ()
 
 
 class Headline(Record, frozen=True):
@@ -104,13 +105,17 @@ class Scorer:
         if not self.truth.objects:
             raise UserError(f"{truth} holds no objects to find, so no score is defined.")
         self.settings = msgspec.structs.replace(settings, labels=self.truth.labels)
-        self._resamples = Resamples.of(self.truth)
+        self._images = len(self.truth.scored_images)
+        self._resamples = Resamples.of(
+            self.truth.scored_images, self.truth.image[~self.truth.crowd]
+        )
 
     def evaluate(self, predictions: Predictions) -> Evaluation:
         settings = self.settings
         predictions = predictions.capped()
         if settings.protocol == "paper":
             predictions = predictions.where(predictions.scores >= PAPER_SCORE_CUT)
+        everywhere, predictions = predictions, predictions.where(predictions.image < self._images)
         hit_iou = float(np.nextafter(settings.iou, 1))
         matcher = Matcher(self.truth, predictions, min(hit_iou, _COCO_IOUS[0]))
         ranking = Ranking(predictions, self._resamples)
@@ -126,7 +131,7 @@ class Scorer:
         }
         counts = _counts_at(settings.threshold, ranking, matches)
         tp, fp, fn = (round(each.value) for each in counts.values())
-        floor = ranking.lowest_score_within(matches, len(self.truth.images))
+        floor = ranking.lowest_score_within(matches, self._images)
         ignored = kept & ~matches.false_alarms
         ignored[matches.hits] = False
         ignored_scores = predictions.scores[ignored]
@@ -141,6 +146,7 @@ class Scorer:
             ignored_at_1fp=0 if floor is None else int((ignored_scores >= floor).sum()),
             intervals={name: interval(each.draws.clip(0, 1)) for name, each in shares.items()}
             | {name: interval(each.draws.round()) for name, each in counts.items()},
+            controls=reactions(self.truth, everywhere, settings, floor),
         )
         return Evaluation(result, predictions, matches, curves[0], shares["auprc"].draws.clip(0, 1))
 
@@ -164,7 +170,7 @@ class Scorer:
             ),
             release=self.truth.release,
             settings=self.settings,
-            images=len(self.truth.images),
+            images=self._images,
             objects=self.truth.objects,
             interval_unit=self._resamples.unit,
         )
@@ -207,5 +213,5 @@ def score(
     scorer = Scorer(truth, settings)
     per_prompt = read_predictions(predictions, scorer.truth, box_format, progress)
     # One thread: NumPy uses the cores itself, and each prompt in flight adds its memory.
-    stage = Stage("Scoring", partial(map, scorer.evaluate), threads=1)
+    stage = Stage("Scoring", one_by_one(scorer.evaluate), threads=1)
     return scorer.summarise(stage.collect(per_prompt, progress))

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ...benchmark.geometry import Box, Mask
+from ...benchmark.geometry import Box, Mask, Rle
 from ...core.errors import UserError
 from ...core.folders import users_files
 from ...core.records import read_json
@@ -90,7 +90,8 @@ class Photo:
             outline = api.frPyObjects(outline, *size)
         if tuple(outline["size"]) != size:
             raise ValueError("it has another size than its photo")
-        return api.decode(outline)
+        counts = outline["counts"]
+        return Rle(size, counts.decode() if isinstance(counts, bytes) else str(counts)).decode()
 
 
 def instance_files(folder: Path) -> list[Path]:

@@ -3,20 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from ...benchmark.geometry import Box, Mask
-from ...benchmark.samples import Terms
+from ...benchmark.samples import Patch, Terms
 from ...core.models import ModelRef
-from ...core.pictures import Pixels
+from ...core.pictures import PictureStore, Pixels
 from ...core.records import Record
 from ..placing import Subject
 from ..recipes import Table, implementation
 from ..scenery import Scenery
 
-BUILT_IN = {"paste": f"{__name__}.paste:Paste"}
+BUILT_IN = {
+    "paste": f"{__name__}.paste:Paste",
+    "inpaint": f"{__name__}.inpaint:Inpaint",
+    "none": f"{__name__}.unpainted:Unpainted",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,21 @@ class Order:
     seed: int
 
 
+class Layer(NamedTuple):
+    pixels: Pixels
+    """RGBA before blending."""
+    place: Box
+
+    @classmethod
+    def of(cls, patch: Patch, pictures: PictureStore) -> Self:
+        pixels = pictures.get(patch.pixels)
+        return cls(pixels, Box(patch.x, patch.y, *pixels.shape[1::-1]))
+
+    def cleared(self) -> Pixels:
+        """As it is stored. Colours under alpha 0 could leak the scene, or a cut-out's photo."""
+        return self.pixels * (self.pixels[..., 3:] > 0)
+
+
 @dataclass(frozen=True)
 class Painting:
     pixels: Pixels
@@ -39,11 +58,24 @@ class Painting:
     """Which of them are the object, and not its shadow."""
     prompt: str | None = None
     cutout: Terms | None = None
+    steps: int | None = None
+    precision: str | None = None
+    concept: str | None = None
+    """In place of the subject's."""
+    beneath: Layer | None = None
+    """What hides a replaced object, if the pixels do not."""
+    review: str | None = None
+    """Why a person should look at it."""
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [*filter(None, [self.beneath]), Layer(self.pixels, self.place)]
 
 
 @dataclass(frozen=True)
 class Failure:
     reason: str
+    prompt: str | None = None
 
 
 class Materials(Record, frozen=True):
@@ -67,6 +99,19 @@ class Painter(Protocol):
     def choose(self, rng: np.random.Generator) -> Subject: ...
 
     def paint(self, orders: Sequence[Order]) -> Sequence[Painting | Failure]: ...
+
+
+@runtime_checkable
+class ModelPainter(Protocol):
+    """A painter whose time goes into a model. Its batches span scenes."""
+
+    def load(self) -> None:
+        """Called once, before the first painting. It may set `batch_size`."""
+        ...
+
+    def outline(self, order: Order) -> tuple[Layer, Box]:
+        """Without the model: the pixels that it would repaint, and the part that it would see."""
+        ...
 
 
 def make_painter(table: Table, objects: Path | None) -> Painter:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from msgspec import Meta
 
+from ...benchmark.geometry import Box
 from ...benchmark.samples import Terms, blend
 from ...core.engine import CORES
 from ...core.errors import UserError, log
@@ -21,6 +22,7 @@ from ..placing import Subject
 from ..recipes import Table, load_recipe
 from . import Failure, Materials, Order, Painting
 from .compositing import lit_like_scene, scaled, with_shadow
+from .filling import erased
 
 Metres = Annotated[float, Meta(gt=0, le=100)]
 
@@ -94,7 +96,7 @@ class Paste:
         return [self._paste(order) for order in orders]
 
     def _paste(self, order: Order) -> Painting | Failure:
-        scenery, target = order.scenery, order.target
+        scenery, target = order.scenery, _fitted(order.subject.aspect, order.target)
         cutout = self._cutouts[order.subject.variant]
         rng = np.random.default_rng(order.seed)
         figure = scaled(cutout.pixels, target, mirrored=bool(rng.integers(2)))
@@ -102,7 +104,10 @@ class Paste:
         shape = figure[..., 3] >= 128
         if not shape.any():
             return Failure("too thin to see")
-        under = scenery.pixels[target.slices]
+        under, beneath = scenery.pixels[target.slices], None
+        if scenery.replaced_by(order.target):
+            beneath = erased(scenery.pixels, order.target)
+            under = beneath.pixels[target.moved(-beneath.place.x, -beneath.place.y).slices][..., :3]
         change = cv2.blur(blend(under, figure).astype(np.int16) - under, (3, 3))  # less the grain
         contrast = np.abs(change) >= _LEAST_CONTRAST
         if (contrast[..., 0] | contrast[..., 1] | contrast[..., 2])[shape].mean() < 0.25:
@@ -111,4 +116,13 @@ class Paste:
         pixels, place = with_shadow(figure, scenery, target, self._settings.shadow)
         mask = np.zeros(pixels.shape[:2], bool)
         mask[target.moved(-place.x, -place.y).slices] = shape
-        return Painting(pixels, place, mask, cutout=cutout.terms)
+        return Painting(pixels, place, mask, cutout=cutout.terms, beneath=beneath)
+
+
+def _fitted(aspect: float, target: Box) -> Box:
+    """The largest box of this shape that stands in the middle of the target."""
+    if abs(target.width - aspect * target.height) <= (1 + aspect) / 2:  # the same, but rounded
+        return target
+    width = max(1, min(target.width, round(aspect * target.height)))
+    height = max(1, min(target.height, round(target.width / aspect)))
+    return Box(target.x + (target.width - width) // 2, target.bottom - height, width, height)

@@ -1,67 +1,59 @@
 """Sources of street scenes: one module for each layout."""
 
-import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
-from typing import Protocol
 
 from ...benchmark.samples import Terms
-from ...core.errors import UserError, log, some
-from ...core.files import PathLike, digest, existing_folder, read_bytes
-from ...core.folders import users_files
-from ...core.pictures import SUFFIXES, Pixels
+from ...core.errors import UserError, log
+from ...core.files import PathLike, existing_folder
+from ...core.models import ModelRef
 from ...core.plugins import load_plugin
 from ...core.records import Record, settings_from
 from ..recipes import Table
+from .choosing import listed, named, of_splits
+from .layout import Frame, Instance, Layout, Region
+from .listing import scene_id
+from .photos import DEFAULT_SAM, Photos, seems_labelled
+
+__all__ = ["Frame", "Instance", "Layout", "Region", "Source", "open_source", "scene_id"]
 
 BUILT_IN = {
     "comma10k": f"{__name__}.comma10k:Comma10k",
     "camvid": f"{__name__}.camvid:CamVid",
     "folder": f"{__name__}.folder:Folder",
+    "lostandfound": f"{__name__}.lostandfound:LostAndFound",
+    "cityscapes": f"{__name__}.cityscapes:Cityscapes",
+    "nuimages": f"{__name__}.nuimages:NuImages",
+    "bdd100k": f"{__name__}.bdd100k:Bdd100k",
+    "photos": f"{__name__}.photos:Photos",
 }
+_LAYOUTS = """Give the folder that holds one of these layouts:
+  LostAndFound: leftImg8bit/ and gtCoarse/
+  Cityscapes: leftImg8bit/ and gtFine/
+  nuImages: samples/ and v1.0-val/, v1.0-train/ or v1.0-mini/
+  BDD100K: images/ and labels/
+  comma10k: imgs/ and masks/
+  CamVid: train/ and trainannot/, and the same for val and test
+  your own: images/ and masks/, where a mask has its image's name and the road is white"""
+_WITHOUT_LABELS = "To use photos without any labels, add --set source.use=photos."
 
 
-class Region(IntEnum):
-    """The values of a scene's region map."""
+class Paper(Record, frozen=True):
+    """The data set that a recipe was published on, and how many of its frames were kept."""
 
-    OTHER = 0
-    ROAD = 1
-    OBJECT = 2
-    """A real road user or obstacle."""
-    KEEP_CLEAR = 3
-    """The bonnet, poles and whatever else an inserted object must not cover."""
-
-
-@dataclass(frozen=True)
-class Frame:
-    """A scene's files, not yet read."""
-
-    id: str
-    group: str
-    image: Path
-    labels: tuple[Path, ...]
-
-    def files_hash(self) -> str:
-        return digest("".join(digest(read_bytes(it)) for it in (self.image, *self.labels)).encode())
-
-
-class Layout(Protocol):
-    terms: Terms
-
-    def frames(self, root: Path) -> list[Frame]:
-        """The frames in `root`; none if it has another layout."""
-        ...
-
-    def regions(self, frame: Frame) -> Pixels:
-        """A `Region` for each pixel."""
-        ...
+    layout: str
+    frames: int | None = None
+    kept: int | None = None
 
 
 class SourceSettings(Record, frozen=True):
     use: str = "auto"
+    splits: tuple[str, ...] | str = ()
+    scenes: tuple[str, ...] | str = ()
+    sam: str = DEFAULT_SAM
+    paper: Paper | None = None
     licence: str | None = None
     credit: str | None = None
 
@@ -70,71 +62,78 @@ class SourceSettings(Record, frozen=True):
 class Source:
     root: Path
     layout: Layout
-    frames: dict[str, Frame]
     terms: Terms
+    tiers: list[list[Frame]]
+    """The frames to use. A plan takes all of one tier before any of the next."""
+    frames: dict[str, Frame]
+    """The same, by id."""
+    left_out: Counter[str]
+    """The other frames, by reason."""
+    paper: Paper | None
+
+    @property
+    def models(self) -> tuple[ModelRef, ...]:
+        return (self.layout.weights.ref,) if isinstance(self.layout, Photos) else ()
 
 
-def open_source(path: PathLike, table: Table) -> Source:
+def open_source(path: PathLike | None, table: Table) -> Source:
     settings = settings_from(table, SourceSettings, "source.")
-    root = existing_folder(path, "street scenes")
-    for name in BUILT_IN if settings.use == "auto" else [settings.use]:
-        layout: Layout = load_plugin("source", name, BUILT_IN)()
-        if frames := layout.frames(root):
-            terms = Terms(layout.terms.name, settings.licence, settings.credit).or_else(
-                layout.terms
-            )
-            return Source(root, layout, _by_id(frames), terms)
-    raise UserError(
-        f"Found no street scenes in {root}. Give the folder that holds one of these layouts:\n"
-        "  comma10k: imgs/ and masks/\n"
-        "  CamVid: train/ and trainannot/, and the same for val and test\n"
-        "  your own: images/ and masks/, where a mask has its image's name and the road is white"
+    try:
+        if path is None:
+            raise UserError("This recipe needs --source: a folder of street scenes.")
+        root = existing_folder(path, "street scenes")
+    except UserError as error:
+        raise UserError(f"{error}\n{_download(settings)}".strip()) from None
+    layout, frames = _recognise(root, settings)
+    _check_names(frames)
+    name, paper = layout.terms.name, settings.paper
+    if paper and paper.layout != name:
+        log.warning(f"This recipe was published on {paper.layout}, and {root} is read as {name}.")
+
+    left_out = Counter(frame.unfit for frame in frames if frame.unfit)
+    frames = [frame for frame in frames if not frame.unfit]
+    if not frames:
+        raise UserError(f"{root} has only frames {' or '.join(left_out)}.")
+    if names := listed(settings.scenes):
+        tiers, why = [named(frames, names, root)], "not named"
+    else:
+        tiers, why = of_splits(frames, listed(settings.splits), root), "in other splits"
+    used = {frame.id: frame for tier in tiers for frame in tier}
+    left_out += Counter({why: len(frames) - len(used)})
+    terms = Terms(name, settings.licence, settings.credit).or_else(layout.terms)
+    return Source(root, layout, terms, tiers, used, left_out, paper)
+
+
+def _layout(name: str, settings: SourceSettings) -> Layout:
+    kind = load_plugin("source", name, BUILT_IN)
+    return Photos(settings.sam) if kind is Photos else kind()
+
+
+def _download(settings: SourceSettings) -> str:
+    return (
+        getattr(_layout(settings.paper.layout, settings), "download", "") if settings.paper else ""
     )
 
 
-def scene_id(name: str) -> str:
-    """A name that is safe in a file name, and the same on every system."""
-    return re.sub(r"[^\w+-]+", "_", unicodedata.normalize("NFC", name)).lstrip("+-")[:150] or "_"
+def _recognise(root: Path, settings: SourceSettings) -> tuple[Layout, list[Frame]]:
+    names = [settings.use]
+    if settings.use.lower() == "auto":
+        first = [settings.paper.layout] if settings.paper else []
+        names = list(dict.fromkeys([*first, *BUILT_IN]))
+        if settings.paper or seems_labelled(root):  # a guessed road must not hide a wrong folder
+            names.remove("photos")
+    for name in names:
+        layout = _layout(name, settings)
+        if frames := layout.frames(root):
+            return layout, frames
+    raise UserError(
+        f"Found no street scenes with labels in {root}. {_download(settings) or _LAYOUTS}\n"
+        + _WITHOUT_LABELS
+    )
 
 
-def pictures_in(folder: Path | None) -> dict[str, Path]:
-    """Pictures by their path below `folder`, in lower case and without the suffix."""
-    pictures: dict[str, Path] = {}
-    if folder is None:
-        return pictures
-    for path in users_files(folder, SUFFIXES):
-        key = unicodedata.normalize("NFC", path.relative_to(folder).with_suffix("").as_posix())
-        if (twin := pictures.setdefault(key.lower(), path)) != path:
-            raise UserError(f"{twin} and {path} have the same name. Rename or remove one.")
-    return pictures
-
-
-def masks_of(images: dict[str, Path], folder: Path | None) -> dict[str, Path]:
-    """The masks in `folder`, by their image's key. Those that belong to no image are noted."""
-    masks, strays = {}, []
-    for key, path in pictures_in(folder).items():
-        if (key := key if key in images else key.removesuffix("_mask")) in images:
-            masks[key] = path
-        else:
-            strays.append(str(path))
-    if strays and images:
-        log.warning(f"No PNG, JPEG or other readable image goes with {some(strays)}: not used.")
-    return masks
-
-
-def with_masks(images: Path, masks: Path) -> list[tuple[str, Path, Path]]:
-    """Each image's key, file and mask. A missing mask is named when its frame is read."""
-    pictures = pictures_in(images)
-    found = masks_of(pictures, masks)
-    return [
-        (key, image, found.get(key) or masks / image.relative_to(images).with_suffix(".png"))
-        for key, image in pictures.items()
-    ]
-
-
-def _by_id(frames: Iterable[Frame]) -> dict[str, Frame]:
+def _check_names(frames: Iterable[Frame]) -> None:
     seen: dict[str, Frame] = {}
     for frame in frames:
         if (twin := seen.setdefault(frame.id.lower(), frame)) is not frame:
             raise UserError(f"{twin.image} and {frame.image} give one scene name. Rename one.")
-    return {frame.id: frame for frame in seen.values()}

@@ -7,8 +7,10 @@ import numpy as np
 from ...benchmark.samples import Terms
 from ...core.errors import UserError
 from ...core.files import subfolder
-from ...core.pictures import Pixels, open_picture
-from . import Frame, Region, scene_id, with_masks
+from ...core.pictures import Pixels
+from .id_maps import read_ids
+from .layout import Frame, Region
+from .listing import scene_id, with_masks
 
 _REGION_OF_CLASS = {
     "sky": Region.OTHER,
@@ -37,16 +39,14 @@ class CamVid:
             if images and masks:
                 # One drive can span two splits; the name's prefix tells it.
                 frames += [
-                    Frame(scene_id(image.stem), image.stem.partition("_")[0], image, (mask,))
+                    Frame(scene_id(image.stem), image.stem.partition("_")[0], image, (mask,), split)
                     for _, image, mask in with_masks(images, masks)
                 ]
         return frames
 
     def regions(self, frame: Frame) -> Pixels:
-        ids = np.asarray(open_picture(frame.labels[0]))
-        if ids.ndim == 3 and (ids[..., :3] == ids[..., :1]).all():
-            ids = ids[..., 0]
-        if ids.ndim == 3 or ids.dtype == bool or ids.max() >= len(_REGION_OF_ID):
+        ids = read_ids(frame.labels[0])
+        if ids.max() >= len(_REGION_OF_ID):
             raise UserError(
                 f"{frame.labels[0]} does not hold CamVid's class ids, 0 to 11. "
                 "Use the labels of the 11-class edition."

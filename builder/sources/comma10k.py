@@ -10,7 +10,8 @@ from ...benchmark.samples import Terms
 from ...core.errors import UserError
 from ...core.files import subfolder
 from ...core.pictures import Pixels, open_picture, read_picture
-from . import Frame, Region, scene_id, with_masks
+from .layout import Frame, Region
+from .listing import scene_id, with_masks
 
 _REGION_OF_COLOUR = {
     (0x40, 0x20, 0x20): Region.ROAD,

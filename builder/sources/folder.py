@@ -10,7 +10,8 @@ from ...benchmark.samples import Terms
 from ...core.errors import UserError
 from ...core.files import subfolder
 from ...core.pictures import Pixels, open_picture
-from . import Frame, Region, masks_of, scene_id, with_masks
+from .layout import Frame, Region
+from .listing import masks_of, scene_id, with_masks
 
 
 class Folder:
@@ -24,10 +25,8 @@ class Folder:
         objects = masks_of({key: image for key, image, _ in pairs}, subfolder(root, {"objects"}))
         frames = []
         for key, image, mask in pairs:
-            name = image.relative_to(images).with_suffix("")
             real = objects.get(key)
-            labels = (mask, real) if real else (mask,)
-            frames.append(Frame(scene_id(name.as_posix()), scene_id(name.parts[0]), image, labels))
+            frames.append(own_frame(image, images, (mask, real) if real else (mask,)))
         return frames
 
     def regions(self, frame: Frame) -> Pixels:
@@ -37,10 +36,20 @@ class Folder:
                 f"{frame.labels[0]} has road along its top edge, so it seems to be inverted. "
                 "Save the road as white on black."
             )
-        objects = given[0] if given else _standing_on(road)
-        if objects.shape != road.shape:
+        if given and given[0].shape != road.shape:
             raise UserError(f"{frame.labels[1]} and {frame.labels[0]} differ in size. Resize one.")
-        return np.select([objects, road], [Region.OBJECT, Region.ROAD]).astype(np.uint8)
+        return regions_around(road, *given)
+
+
+def own_frame(image: Path, folder: Path, labels: tuple[Path, ...]) -> Frame:
+    """Its drive is its first subfolder."""
+    name = image.relative_to(folder).with_suffix("")
+    return Frame(scene_id(name.as_posix()), scene_id(name.parts[0]), image, labels)
+
+
+def regions_around(road: Mask, objects: Mask | None = None) -> Pixels:
+    objects = _standing_on(road) if objects is None else objects
+    return np.select([objects, road], [Region.OBJECT, Region.ROAD]).astype(np.uint8)
 
 
 def _read_mask(path: Path) -> Mask:

@@ -10,7 +10,7 @@ from oddroad import builder
 from oddroad.benchmark import PROMPTS, detect, export_coco
 from oddroad.benchmark.detectors.detr import Detr
 from oddroad.benchmark.detectors.owlvit import OwlVit
-from oddroad.core.models import pick_device
+from oddroad.core.devices import pick_device
 from PIL import Image
 from timing import show, timed
 

@@ -1,46 +1,18 @@
-"""Where in a scene an object goes, and how large it is there."""
+"""Placing by perspective."""
 
-from dataclasses import dataclass
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from ..benchmark.geometry import Box
-from ..core.records import Record, settings_from
-from .recipes import Table, implementation
-from .scenery import Scenery
-
-BUILT_IN = {"standing": f"{__name__}:Standing"}
+from ...benchmark.geometry import Box
+from ...core.records import Record, settings_from
+from ..recipes import Table
+from ..scenery import Scenery
+from . import Subject
 
 _TRIES = 60
 _DARKEST_ROAD = 20  # of 255; on a darker road, a person would see no object either
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What is to be painted, as far as placing must know it."""
-
-    concept: str
-    metres: float
-    """Its height."""
-    aspect: float
-    """Width over height."""
-    max_pixels: float = np.inf
-    """The height beyond which it would look blurred."""
-    variant: int = 0
-    """The painter's own note of which one it meant."""
-
-
-class Placer(Protocol):
-    def place(self, scenery: Scenery, subject: Subject, rng: np.random.Generator) -> Box | None:
-        """The target box, or None if the scene has no room for this subject."""
-        ...
-
-
-def make_placer(table: Table) -> Placer:
-    placer, settings = implementation("placing", table, BUILT_IN)
-    return placer(settings)
 
 
 class StandingSettings(Record, frozen=True):

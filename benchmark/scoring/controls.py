@@ -1,0 +1,76 @@
+"""How a detector reacts to control images."""
+
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from ...core.records import Record
+from ..geometry import Box
+from ..predictions import Predictions
+from ..samples import ControlKind
+from ..truth import Floats, Truth
+from .resampling import Resamples, interval
+from .settings import Settings
+
+
+class Reaction(Record, frozen=True, kw_only=True):
+    """To one kind of control."""
+
+    kind: ControlKind
+    images: int
+    rate: float
+    """The share with a box on the probe, at the score for one false alarm an image."""
+    rate_at_threshold: float
+    score_change: float | None = None
+    """For smoothing: the mean of the best score on the probe, less that before smoothing."""
+    intervals: dict[str, tuple[float, float]]
+
+
+def reactions(
+    truth: Truth, predictions: Predictions, settings: Settings, score_at_1fp: float | None
+) -> tuple[Reaction, ...]:
+    if not truth.controls:
+        return ()
+    controls = dict(enumerate(truth.controls, start=len(truth.scored_images)))
+    originals = {image.file_name: index for index, image in enumerate(truth.scored_images)}
+    found = []
+    for kind in get_args(ControlKind):
+        own = {index: control for index, control in controls.items() if control.kind == kind}
+        if not own:
+            continue
+        probes = [control.probe for control in own.values()]
+        best = _best_scores(predictions, list(own), probes, settings.iou)
+        figures: dict[str, np.ndarray] = {
+            "rate": best >= (np.inf if score_at_1fp is None else score_at_1fp),
+            "rate_at_threshold": best >= settings.threshold,
+        }
+        mirrored = [originals.get(f"{control.mirrors}.png", -1) for control in own.values()]
+        if kind == "smoothed" and -1 not in mirrored:
+            before = _best_scores(predictions, mirrored, probes, settings.iou)
+            figures["score_change"] = np.nan_to_num(best) - np.nan_to_num(before)
+        resamples = Resamples.of([truth.images[index] for index in own], np.arange(len(own)))
+        found.append(
+            Reaction(
+                kind=kind,
+                images=len(own),
+                **{name: float(values.mean()) for name, values in figures.items()},
+                intervals={name: interval(resamples.mean(it)[1:]) for name, it in figures.items()},
+            )
+        )
+    return tuple(found)
+
+
+def _best_scores(
+    predictions: Predictions, images: Sequence[int], probes: Sequence[Box], iou: float
+) -> Floats:
+    """NaN where no box overlaps the probe by more than `iou`."""
+    overlap: Any = coco_mask.iou
+    starts, ends = (np.searchsorted(predictions.image, images, side) for side in ("left", "right"))
+    best = np.full(len(images), np.nan)
+    for index, (start, end, probe) in enumerate(zip(starts, ends, probes, strict=True)):
+        on_probe = np.ravel(overlap(predictions.boxes[start:end], [list(probe)], [0])) > iou
+        if on_probe.any():
+            best[index] = predictions.scores[start:end][on_probe].max()
+    return best

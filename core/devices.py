@@ -1,0 +1,97 @@
+"""Devices, their precisions, and batches that fit their memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+
+from .errors import UserError, log
+
+if TYPE_CHECKING:
+    import torch
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+Precision = Literal["fp32", "bf16", "fp16"]
+
+_MAX_BATCH = 32  # more is no faster, and a kill would lose more
+
+
+def pick_device(name: str | None = None) -> "torch.device":
+    """The device of that name, or else the fastest one present."""
+    import torch
+
+    if name is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name.lower()).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(f"There is no device '{name}' here. Try cpu, cuda or mps.") from error
+
+
+@contextmanager
+def inference(device: "torch.device", precision: Precision) -> Iterator[None]:
+    import torch
+
+    half = dtype_of("fp16" if precision == "fp16" else "bf16")
+    with (
+        torch.inference_mode(),
+        torch.autocast(device.type, half, enabled=precision != "fp32"),
+        # By default, CUDA convolutions round fp32 to TF32.
+        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+    ):
+        yield
+
+
+def best_precision(device: "torch.device") -> Precision:
+    """The fastest that the device computes natively. Of two halves, fp16 has the finer steps."""
+    import torch
+
+    if device.type != "cpu":
+        return "fp16"
+    features = torch.cpu.get_capabilities()
+    return "bf16" if features.get("avx512_bf16") or features.get("amx_bf16") else "fp32"
+
+
+def dtype_of(precision: Precision) -> "torch.dtype":
+    import torch
+
+    return {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}[precision]
+
+
+def fitting_batch(device: "torch.device", bytes_each: float) -> int:
+    """How many jobs fill the device's free memory. One alone keeps a CPU busy."""
+    import torch
+
+    if device.type == "cuda":
+        free = torch.cuda.mem_get_info(device)[0]
+    elif device.type == "mps":  # it shares the system's memory, and swaps before it fails
+        free = (torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()) / 4
+    else:
+        return 1
+    return int(min(max(free // bytes_each, 1), _MAX_BATCH))
+
+
+class Shrinking(Generic[Job, Result]):
+    """Does work in batches, which are halved for good whenever memory runs out."""
+
+    def __init__(self, work: Callable[[Sequence[Job]], list[Result]], size: int) -> None:
+        self._work = work
+        self.size = size
+
+    def __call__(self, jobs: Sequence[Job]) -> list[Result]:
+        results: list[Result] = []
+        while batch := jobs[len(results) : len(results) + self.size]:
+            try:
+                results += self._work(batch)
+            except RuntimeError as error:
+                if not any(it in str(error) for it in ("out of memory", "can't allocate memory")):
+                    raise
+                if len(batch) == 1:
+                    raise UserError(
+                        "The device has too little memory for one image. Close what else uses "
+                        "it, or choose another device."
+                    ) from None
+                self.size = len(batch) // 2
+                log.info(f"Memory ran out: going on in batches of {self.size}.")
+        return results
