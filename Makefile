@@ -16,7 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/pyright
 
 bench: $(INSTALLED)
-	for job in score paste detect; do $(BIN)/python tests/speed/$$job.py || exit; done
+	for job in score paste detect nuimages inpaint; do $(BIN)/python tests/speed/$$job.py || exit; done
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddroad needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -126,7 +126,7 @@ def read_predictions(
         run.predictions(truth, progress) if run else [_read_file(Path(source), truth, box_format)]
     )
     for predictions in per_prompt:
-        _note_surprises(predictions, len(truth.images))
+        _note_surprises(predictions, len(truth.scored_images))
     return per_prompt
 
 
@@ -138,7 +138,7 @@ def _read_file(path: Path, truth: Truth, box_format: BoxFormat | None) -> Predic
 
 def _note_surprises(predictions: Predictions, images: int) -> None:
     which = f" for '{predictions.prompt}'" if predictions.prompt else ""
-    per_image = np.bincount(predictions.image)
+    per_image = np.bincount(predictions.image)[:images]
     if (covered := np.count_nonzero(per_image)) < images:
         log.warning(
             f"{covered:,} of {plural(images, 'image')} have predictions{which}. "

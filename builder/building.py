@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..benchmark.outcomes import most_and_least_missed
+from ..benchmark.samples import Sample
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, some
@@ -78,10 +79,12 @@ def build(
         workspace = Workspace(folder)
         _check_source(workspace, scenes)
         workspace.declare(manifest)
-        if not workspace.outcomes:
+        # Until one sample is made, rejections may be the machine's fault, and are not final.
+        is_new = not any(isinstance(each, Sample) for each in workspace.outcomes.values())
+        if is_new:
             load()  # so that broken weights show before all scenes are read
         plan = planner.plan(workspace)
-        done = {job.id for job in plan.jobs if workspace.has_sample(job.id)}
+        done = {job.id for job in plan.jobs if not is_new and workspace.has_sample(job.id)}
         if len(done) < len(plan.jobs):
             load()
         workspace.begin()

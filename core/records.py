@@ -26,7 +26,8 @@ def to_json(value: object) -> bytes:
 
 def from_json(data: bytes, shape: type[T] | Any, path: Path) -> T:
     try:
-        text = data.decode(json.detect_encoding(data))
+        encoding = json.detect_encoding(data)
+        text = data if encoding == "utf-8" else data.decode(encoding)  # a copy doubles the memory
         return msgspec.json.decode(text, type=shape, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"{path} has the wrong content: {error}.") from error

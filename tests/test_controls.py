@@ -90,10 +90,11 @@ def test_controls_give_rates_and_enter_no_other_figure(made, tmp_path, labels):
     assert replace(ours, controls=()) == plain
 
     found = {each.kind: each for each in ours.controls}
-    assert [found[it].rate_at_threshold for it in ("white oval", "removed")] == [1, 0]
-    assert (found["white oval"].rate, found["white oval"].intervals["rate"]) == (1, (1, 1))
+    # In one scene of three, a red pole spoils the finder's one box.
+    assert [found[it].rate_at_threshold for it in ("white oval", "removed")] == [2 / 3, 0]
+    assert (found["white oval"].rate, found["removed"].intervals["rate"]) == (2 / 3, (0, 0))
     low, high = found["smoothed"].intervals["score_change"]
-    assert low <= found["smoothed"].score_change <= high < 0
+    assert low - 1e-6 <= found["smoothed"].score_change <= high + 1e-6 < 0
 
     name = "annotations.json" if labels == "tight" else "annotations-paper.json"
     annotations = export_coco(release, tmp_path / "coco") / name

@@ -32,8 +32,9 @@ UNET = diffusers.UNet2DConditionModel
 
 
 @pytest.fixture
-def paint(tmp_path, lostandfound, checkpoint):
-    """Build a few samples, in a few steps."""
+def paint(tmp_path, lostandfound, checkpoint, monkeypatch):
+    """Build a few samples, in a few steps, and without the seconds that SAM takes."""
+    monkeypatch.setattr(labelling, "find_object", lambda sam, frame, painted, place: painted)
     numbers = count()
 
     def build(*settings, recipe="lostandfound-hybrid", out=None, **options):

@@ -68,4 +68,4 @@ def test_a_pasted_object_can_replace_a_real_one(tmp_path, lostandfound):
     release = make_release(tmp_path, lostandfound, tmp_path / "objects", settings, limit=1)
     (sample,) = release.samples
     assert sample.objects[0].target == LARGE and LARGE not in sample.crowd
-    assert not len(RedFinder().find(release.image(sample).astype(float)).boxes)
+    assert release.image(sample)[..., 0].max() < 200  # nothing is left of the red crate

@@ -14,6 +14,8 @@ from ..truth import Floats, Truth
 from .resampling import Resamples, interval
 from .settings import Settings
 
+_DIGITS = 9  # some detectors score everything under 0.001
+
 
 class Reaction(Record, frozen=True, kw_only=True):
     """To one kind of control."""
@@ -51,12 +53,13 @@ def reactions(
             before = _best_scores(predictions, mirrored, probes, settings.iou)
             figures["score_change"] = np.nan_to_num(best) - np.nan_to_num(before)
         resamples = Resamples.of([truth.images[index] for index in own], np.arange(len(own)))
+        draws = {name: resamples.mean(values)[1:] for name, values in figures.items()}
         found.append(
             Reaction(
                 kind=kind,
                 images=len(own),
                 **{name: float(values.mean()) for name, values in figures.items()},
-                intervals={name: interval(resamples.mean(it)[1:]) for name, it in figures.items()},
+                intervals={name: interval(each, _DIGITS) for name, each in draws.items()},
             )
         )
     return tuple(found)

@@ -54,8 +54,8 @@ class Resamples:
         return self.weights @ sums / self.images[:, 0]
 
 
-def interval(draws: Floats) -> tuple[float, float]:
-    low, high = np.quantile(draws, (0.025, 0.975)).round(5)
+def interval(draws: Floats, digits: int = 5) -> tuple[float, float]:
+    low, high = np.quantile(draws, (0.025, 0.975)).round(digits)
     return float(low), float(high)
 
 

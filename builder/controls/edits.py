@@ -17,8 +17,6 @@ from ..scenery import Scenery
 
 Level = Annotated[int, Meta(ge=0, le=255)]
 
-_MIN_ROAD = 0.98  # of the place that a pattern is copied from
-
 
 class ControlSettings(Record, frozen=True):
     kinds: list[ControlKind]
@@ -74,7 +72,7 @@ def _pattern(scenery: Scenery, target: Box) -> Layer | str:
     road[target.slices] = 0
     sums = cv2.integral(road)
     in_rows = sums[height:] - sums[:-height]
-    ys, xs = np.nonzero(in_rows[:, width:] - in_rows[:, :-width] >= _MIN_ROAD * target.area)
+    ys, xs = np.nonzero(in_rows[:, width:] - in_rows[:, :-width] == target.area)
     if not ys.size:
         return "no free road to copy"
     nearest = np.argmin(np.abs(xs - target.x) + 4 * np.abs(ys - target.y))

@@ -33,7 +33,7 @@ def filled(picture: Pixels, alpha: Pixels) -> Pixels:
 
 
 def erased(frame: Pixels, box: Box) -> Layer:
-    """Telea's inpainting of a box, opaque on all of it and fading out around it."""
+    """Classical inpainting of a box, opaque on all of it and fading out around it."""
     whole, fade = Box(0, 0, *frame.shape[1::-1]), 3 + max(box.width, box.height) // 24
     place = box.grown(2 * fade, 2 * fade).within(whole)
     hole = np.zeros((place.height, place.width), np.uint8)
@@ -44,6 +44,6 @@ def erased(frame: Pixels, box: Box) -> Layer:
     picture, mask = (
         cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (frame[place.slices], hole)
     )
-    colours = cv2.resize(cv2.inpaint(picture, mask, 3, cv2.INPAINT_TELEA), hole.shape[::-1])
+    colours = cv2.resize(cv2.inpaint(picture, mask, 3, cv2.INPAINT_NS), hole.shape[::-1])
     alpha = cv2.blur(hole, (2 * fade - 1,) * 2)
     return Layer(np.dstack([colours, alpha]).astype(np.uint8), place)

@@ -14,7 +14,7 @@ from ...benchmark.geometry import Box, Rle
 from ...benchmark.samples import Terms
 from ...core.errors import UserError
 from ...core.pictures import Pixels
-from ...core.records import read_json
+from ...core.records import from_json, read_json
 from .layout import Frame, Instance, Region
 from .listing import scene_id, unpacked
 
@@ -54,7 +54,8 @@ class _Mask(msgspec.Struct, gc=False):
 class _Annotation(msgspec.Struct, gc=False):
     sample_data_token: str
     category_token: str
-    mask: _Mask | None
+    mask: msgspec.Raw
+    """Most of the table's bytes, and read only for one camera of six."""
     bbox: tuple[int, int, int, int] | None = None
 
 
@@ -135,7 +136,8 @@ def _frames(split: str, tables: Path, images: Path) -> Iterator[Frame]:
         for row in rows(table, _Annotation):
             if whole := front.get(row.sample_data_token):
                 box = Box.between(*row.bbox).within(whole) if row.bbox else None
-                shape = _Shape(category[row.category_token].name, box, row.mask)
+                mask = from_json(bytes(row.mask), _Mask | None, tables / f"{table}.json")
+                shape = _Shape(category[row.category_token].name, box, mask)
                 shapes[row.sample_data_token].append(shape)
     for row in keys:
         image = images / row.filename.rpartition("/")[2]
