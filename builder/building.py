@@ -1,6 +1,6 @@
 """`build`: plan a recipe on a source, and make the samples that a workspace lacks."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from .controls import build_controls
 from .painters import ModelPainter, make_painter
 from .placing import make_placer
 from .planning import Job, Planner
-from .previewing import preview, sketch_painting
+from .previewing import Sketcher, preview
 from .recipes import Recipe, load_recipe
 from .sampling import Sampler
 from .sources import Source, open_source
@@ -62,7 +62,7 @@ def build(
             if model:
                 raise
             log.warning(f"The build itself would stop here. {error}")  # a plan needs no model
-        plan, sketch = planner.plan(), partial(sketch_painting, scenes, placer, painter)
+        plan, sketch = planner.plan(), Sketcher(scenes, placer, painter)
         return preview(plan.summary(), sorted(plan.jobs, key=_scene_of), sketch, out)
 
     manifest = WorkspaceManifest(

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple, TypeVar
@@ -24,6 +25,7 @@ from .sampling import draw_order
 from .scenery import Scenery
 from .sources import Source
 from .summary import Summary
+from .surveying import Survey
 
 T = TypeVar("T")
 
@@ -58,21 +60,30 @@ def preview(
     return replace(plan, disk_bytes=round(disk), sheet=str(sheet))
 
 
-def sketch_painting(source: Source, placer: Placer, painter: Painter, job: Job) -> Sketch:
-    """What needs no model is really painted."""
-    frame = source.frames[job.scene.id]
-    pictures = read_picture(frame.image), source.layout.regions(frame)
-    scenery = Scenery(job.scene, *pictures, job.survey.instances)
-    if not (order := draw_order(job, scenery, placer, painter)):
-        return Sketch(job.id, "no room at the first draw", scenery)
-    concept = order.subject.concept
-    if isinstance(painter, ModelPainter):
-        mask, seen = painter.outline(order)
-        return Sketch(job.id, concept, scenery, order.target, [mask], seen)
-    (painting,) = painter.paint([order])
-    if isinstance(painting, Failure):
-        return Sketch(job.id, f"{painting.reason} at the first draw", scenery, order.target)
-    return Sketch(job.id, painting.concept or concept, scenery, order.target, painting.layers)
+class Sketcher:
+    """Sketches a painting job. What needs no model is really painted."""
+
+    def __init__(self, source: Source, placer: Placer, painter: Painter) -> None:
+        self._source, self._placer, self._painter = source, placer, painter
+        self._scenery = cache(self._read)
+
+    def __call__(self, job: Job) -> Sketch:
+        scenery, painter = self._scenery(job.survey), self._painter
+        if not (order := draw_order(job, scenery, self._placer, painter)):
+            return Sketch(job.id, "no room at the first draw", scenery)
+        concept = order.subject.concept
+        if isinstance(painter, ModelPainter):
+            mask, seen = painter.outline(order)
+            return Sketch(job.id, concept, scenery, order.target, [mask], seen)
+        (painting,) = painter.paint([order])
+        if isinstance(painting, Failure):
+            return Sketch(job.id, f"{painting.reason} at the first draw", scenery, order.target)
+        return Sketch(job.id, painting.concept or concept, scenery, order.target, painting.layers)
+
+    def _read(self, survey: Survey) -> Scenery:
+        frame = self._source.frames[survey.id]
+        pictures = read_picture(frame.image), self._source.layout.regions(frame)
+        return Scenery(survey.scene, *pictures, survey.instances)
 
 
 def _measured(sketch: Sketch) -> tuple[Tile, int, int]:

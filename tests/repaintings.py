@@ -9,10 +9,12 @@ from oddroad.benchmark.geometry import Box
 from oddroad.benchmark.samples import blend
 from oddroad.builder.cutouts import Wanted, load_cutouts
 from oddroad.builder.painters.compositing import lit_like_scene, scaled, with_shadow
-from oddroad.builder.placing import Standing, Subject
+from oddroad.builder.placing import Subject
+from oddroad.builder.placing.standing import Standing
 from oddroad.builder.recipes import load_recipe
-from oddroad.builder.scenery import Scenery, survey
+from oddroad.builder.scenery import Scenery
 from oddroad.builder.sources import open_source
+from oddroad.builder.surveying import survey
 from oddroad.core.pictures import pixel_hash, read_picture
 
 FEATHER = 8

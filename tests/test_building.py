@@ -10,6 +10,7 @@ import pytest
 from helpers import COMMAND, blob, make_release, oddroad, save, snapshot, street
 from oddroad import builder
 from oddroad.builder.painters.paste import Paste
+from oddroad.core.engine import Stage, stop_if_cancelled
 from oddroad.core.errors import UserError
 from oddroad.core.files import atomic_file
 from oddroad.core.folders import new_folder
@@ -41,7 +42,7 @@ def test_another_seed_gives_other_samples(build, fingerprint, release):
     assert fingerprint() != release.fingerprint
 
 
-def test_a_limit_is_spread_over_the_scenes_and_a_dry_run_writes_nothing(build, tmp_path):
+def test_a_limit_is_spread_over_the_scenes_and_a_dry_run_starts_no_workspace(build, tmp_path):
     summaries = [build(limit=limit, dry_run=True) for limit in (2, 3, None)]
     assert [(it.scenes, it.samples) for it in summaries] == [(2, 2), (3, 3), (3, 60)]
     assert not (tmp_path / "work").exists()
@@ -218,3 +219,23 @@ def test_a_build_leaves_the_files_of_a_command_in_a_subfolder(build, tmp_path):
         file.write(b"a")
         build()
     assert (tmp_path / "work/rel/a").read_bytes() == b"a"
+
+
+def test_an_interrupt_does_not_wait_for_a_long_batch():
+    def work(jobs):
+        while jobs != [0]:
+            stop_if_cancelled()
+            time.sleep(0.01)
+        return []
+
+    def interrupt(results):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Stage("", work, threads=2).run([0, 1], keep=interrupt)
+
+
+def test_the_disk_that_a_dry_run_foretells(build, tmp_path):
+    foretold = build(dry_run=True).disk_bytes
+    build()
+    assert foretold == pytest.approx(sum(map(len, snapshot(tmp_path / "work").values())), rel=0.2)

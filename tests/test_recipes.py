@@ -1,5 +1,6 @@
 import pytest
 from oddroad.builder import build, load_recipe, recipe_text
+from oddroad.builder.words import read_words
 from oddroad.core.errors import UserError
 
 
@@ -46,3 +47,14 @@ def test_unknown_and_broken_recipes(tmp_path):
     (tmp_path / "broken.toml").write_text("a = 1\nb = \n")
     with pytest.raises(UserError, match=r"broken\.toml is not valid TOML.*line 2"):
         load_recipe(tmp_path / "broken.toml")
+
+
+def test_a_table_may_come_from_another_recipe_or_implementation():
+    hybrid, single = load_recipe("lostandfound-hybrid"), load_recipe("nuimages-single")
+    assert load_recipe("paste", "painter.use=inpaint").painter == hybrid.painter
+    assert load_recipe("paste", "painter.extends=nuimages-single").painter == single.painter
+    assert load_recipe("locations-robot").painter == {**single.painter, "words": ["robot"]}
+
+
+def test_the_papers_80_keywords():
+    assert len(read_words("keywords")) == 80

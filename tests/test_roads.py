@@ -1,6 +1,8 @@
 import cv2
 import numpy as np
 import pytest
+from helpers import save
+from oddroad import builder
 from oddroad.builder.sam import Sam
 from oddroad.builder.sources import Region, open_source
 from oddroad.builder.sources.roads import SIDE, find_road
@@ -50,3 +52,20 @@ def test_a_picture_of_something_else_has_no_road(sam, data):
 
 def test_a_sliver_of_a_picture_has_no_road(sam):
     assert not find_road(sam, np.full((1, 2000, 3), 90, np.uint8)).any()
+
+
+def test_a_folder_of_photos_is_a_source(data, objects, tmp_path):
+    picture, regions = first_frame(data / "comma10k", "0004")
+    save(picture, tmp_path / "photos/Monday/IMG 1.JPG", quality=95)
+    save(np.full((90, 120, 3), (200, 30, 30), np.uint8), tmp_path / "photos/red.png")
+    work = tmp_path / "photos/work"  # its contact sheet then lies among the photos
+    plan = builder.build("paste", work, source=work.parent, objects=objects, dry_run=True)
+    assert plan.skipped_scenes == {"red": "no road"}
+    assert builder.build("paste", work, source=work.parent, objects=objects).unused_frames == {
+        "with no road": 1
+    }
+    release = builder.release(work, tmp_path / "rel", version="1.0.0")
+    assert [scene.group for scene in release.scenes.values()] == ["Monday"]
+    assert release.manifest.origin.models[0].id == "facebook/sam-vit-base"
+    feet = [regions[sample.objects[0].box.slices][-1] for sample in release.samples]
+    assert np.mean([(foot == Region.ROAD).all() for foot in feet]) >= 0.9

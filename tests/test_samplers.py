@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 from checkpoints import scheduler
+from oddroad.builder.diffusion.attention import ByProducts
 from oddroad.builder.diffusion.samplers import scheduler_for
 
 
@@ -54,3 +55,13 @@ def test_euler_a_spans_all_timesteps_whatever_the_checkpoint_says():
     ours.set_timesteps(30)
     assert type(ours) is diffusers.EulerAncestralDiscreteScheduler
     assert (ours.timesteps[0], ours.timesteps[-1]) == (999, 0)
+
+
+@pytest.mark.parametrize("options", [{"attn_mask": None, "dropout_p": 0.0}, {"is_causal": True}])
+def test_attention_by_products_equals_pytorchs(options):
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(2, rows, 3, 8).transpose(1, 2) for rows in (700, 77, 77))
+    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, **options)
+    with ByProducts():
+        found = torch.nn.functional.scaled_dot_product_attention(query, key, value, **options)
+    torch.testing.assert_close(found, expected)

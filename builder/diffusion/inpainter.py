@@ -13,6 +13,7 @@ from ...core.engine import stop_if_cancelled
 from ...core.errors import UserError, log, plural
 from ...core.pictures import Pixels
 from . import Checkpoint, Denoising, Request
+from .attention import fastest_attention
 from .samplers import scheduler_for
 
 FLAGGED, NOT_FINITE = "flagged by the safety checker", "NaN from the model"
@@ -49,7 +50,8 @@ class Inpainter:
         """For each, the repainted picture, or the reason why there is none."""
         self._check_precision()
         self._note_long_prompts(requests)
-        answers = self._in_batches(requests)
+        with fastest_attention(self._pipeline.unet):
+            answers = self._in_batches(requests)
         self._nans += sum(answer is NOT_FINITE for answer in answers)
         self._any_sound |= any(answer is not NOT_FINITE for answer in answers)
         self._check_precision()

@@ -44,7 +44,7 @@ class InpaintSettings(Record, frozen=True):
 
 class Inpaint:
     batch_size = 1
-    threads = 2  # one crops and stores while the other has the device
+    threads = 2  # one crops, labels and stores while the other paints
     attempts = 1
 
     _inpainter: "Inpainter"
@@ -63,7 +63,7 @@ class Inpaint:
         if _SLOT not in self._settings.prompt:
             raise UserError(f"painter.prompt needs {_SLOT}, where the words go.")
         self._words = read_words(self._settings.words)
-        self._device = threading.Lock()
+        self._painting, self._labelling = threading.Lock(), threading.Lock()
         steps, real = self._denoising.steps, self._denoising.real_steps
         if real < steps:
             log.info(f"At strength {self._denoising.strength:g}, {real} of the {steps} steps run.")
@@ -90,6 +90,8 @@ class Inpaint:
         self._sam = Sam(sam, device, precision, SIDE)
         self._inpainter = Inpainter(checkpoint, self._denoising, device, precision)
         self.batch_size = self._inpainter.batch_size
+        if device.type == "mps":  # it takes work from one thread at a time
+            self._labelling = self._painting
 
     def choose(self, rng: np.random.Generator) -> Subject:
         count = rng.integers(min(self._settings.joined), max(self._settings.joined) + 1)
@@ -107,7 +109,7 @@ class Inpaint:
             Request(self._prompt(order), *canvas.inputs(self._inpainter.side), order.seed)
             for order, canvas in zip(orders, canvases, strict=True)
         ]
-        with self._device:
+        with self._painting:
             answers = self._inpainter(requests)
         return [self._labelled(*each) for each in zip(orders, canvases, answers, strict=True)]
 
@@ -125,14 +127,16 @@ class Inpaint:
         pixels, place = canvas.patch(answer)
         frame = order.scenery.pixels.copy()
         frame[place.slices] = blend(frame[place.slices], pixels)
-        with self._device:
-            mask = find_object(self._sam, frame, canvas.alpha > 0, place)
+        with self._labelling:
+            found = find_object(self._sam, frame, canvas.alpha > 0, place)
+        visible = canvas.alpha >= canvas.alpha.max() / 2
+        mask = visible & (False if found is None else found)
         return Painting(
             pixels,
             place,
-            canvas.alpha == 255 if mask is None else mask,
+            mask if mask.any() else visible,
             self._prompt(order),
             steps=self._denoising.real_steps,
             precision=self._inpainter.precision,
-            review=NOTHING_FOUND if mask is None else None,
+            review=None if mask.any() else NOTHING_FOUND,
         )

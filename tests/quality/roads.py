@@ -5,6 +5,7 @@ Reads ODDROAD_TEST_DATA. Arguments choose sets by the start of their names: `roa
 
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -12,14 +13,8 @@ from pathlib import Path
 import numpy as np
 from oddroad import builder
 from oddroad.benchmark.samples import Sample
-from oddroad.builder.sam import Sam
 from oddroad.builder.sources import Region, open_source
-from oddroad.builder.sources.roads import SIDE, find_road
 from oddroad.builder.workspace import Workspace
-from oddroad.core.devices import best_precision, pick_device
-from oddroad.core.models import Weights
-from oddroad.core.pictures import encode_png, read_picture
-from PIL import Image
 from pycocotools import mask as coco_mask
 
 DATA = Path(os.environ["ODDROAD_TEST_DATA"])
@@ -46,21 +41,19 @@ def bdd100k():
     ]
 
 
-def measure(sam, frames, folder):
-    truths = [truth for _, truth in frames]
-    roads = []
-    for name in ("images", "masks"):
-        (folder / name).mkdir()
+def measure(frames, folder):
+    (folder / "photos").mkdir()
     for number, (image, _) in enumerate(frames):
-        picture = read_picture(image)
-        roads.append(find_road(sam, picture))
-        (folder / f"images/{number}.png").write_bytes(encode_png(picture))
-        Image.fromarray(roads[-1]).save(folder / f"masks/{number}.png")
+        shutil.copy(image, folder / f"photos/{number}{image.suffix}")
+    builder.build("paste", folder / "built", source=folder / "photos", objects=DATA / "coco")
 
-    builder.build("paste", folder / "built", source=folder, objects=DATA / "coco")
+    workspace, truths = Workspace(folder / "built"), [truth for _, truth in frames]
+    roads = [np.zeros_like(truth) for truth in truths]
+    for name, survey in workspace.surveys.items():
+        roads[int(name)] = workspace.pictures.get(survey.scene.regions) == Region.ROAD
     standing = [
         truths[int(sample.scene)][label.box.slices][-1].mean() >= FOOT_ON_ROAD
-        for sample in Workspace(folder / "built").outcomes.values()
+        for sample in workspace.outcomes.values()
         if isinstance(sample, Sample)
         for label in sample.objects
     ]
@@ -76,7 +69,7 @@ def show(name, cells):
     print(f"{name:24}", *(f"{cell:>9}" for cell in cells), flush=True)
 
 
-def main(sam, chosen):
+def main(chosen):
     sets = {
         "tuned CamVid 0016E5": labelled("camvid", "0016E5"),
         "tuned comma10k": labelled("comma10k")[:5],
@@ -89,10 +82,8 @@ def main(sam, chosen):
     for name, frames in sets.items():
         if name.startswith(chosen):
             with tempfile.TemporaryDirectory() as folder:
-                show(name, measure(sam, frames, Path(folder)))
+                show(name, measure(frames, Path(folder)))
 
 
 if __name__ == "__main__":
-    device = pick_device()
-    weights = Weights.find("facebook/sam-vit-base")
-    main(Sam(weights, device, best_precision(device), SIDE), tuple(sys.argv[1:]) or "")
+    main(tuple(sys.argv[1:]) or "")
