@@ -13,11 +13,11 @@ from ...core.plugins import load_plugin
 from ...core.records import Record, settings_from
 from ..recipes import Table
 from .choosing import listed, named, of_splits
-from .layout import Frame, Instance, Layout, Region
+from .layout import Frame, Instance, Layout, Region, TellsObjectsApart
 from .listing import scene_id
 from .photos import DEFAULT_SAM, Photos, seems_labelled
 
-__all__ = ["Frame", "Instance", "Layout", "Region", "Source", "open_source", "scene_id"]
+__all__ = ["Frame", "Instance", "Layout", "Region", "Source", "TellsObjectsApart", "open_source", "scene_id"]
 
 BUILT_IN = {
     "comma10k": f"{__name__}.comma10k:Comma10k",
