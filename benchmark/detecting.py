@@ -14,8 +14,9 @@ from ..core.devices import Precision
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log
 from ..core.files import PathLike, atomic_file, file_digest
-from ..core.folders import own_folder
+from ..core.folders import kind_of, own_folder
 from ..core.journal import Journal
+from ..core.models import pinned
 from ..core.records import Record, write_json_list
 from .coco import CATEGORY
 from .detectors import Detector, load_detector
@@ -46,7 +47,9 @@ def detect(
 ) -> Run:
     """Store a detector's best boxes for each image and prompt. An unfinished run is continued."""
     release = Release.open(release)
-    checked = CheckedDetector(*load_detector(detector, model, precision, device), prompts)
+    earlier = RunManifest.read(out).detector.model if kind_of(Path(out)) == "run" else None
+    with pinned([earlier] if earlier else []):
+        checked = CheckedDetector(*load_detector(detector, model, precision, device), prompts)
     settings = checked.settings
     manifest = RunManifest(
         detector=settings,

@@ -61,11 +61,34 @@ class Origin(Record, frozen=True):
     models: tuple[ModelRef, ...]
 
 
+class Audited(Record, frozen=True):
+    accepted: int
+    """Paintings that nobody saw, on triage's word."""
+    drawn: int
+    failed: int
+    """Of those that were drawn at random and reviewed."""
+    failures_left: int
+    """Among the accepted: at most so many, with 95% confidence."""
+    model: ModelRef | None
+
+
+class Curation(Record, frozen=True):
+    """Who decided what."""
+
+    kept: dict[str, int]
+    rejected: dict[str, int]
+    corrected: int
+    repainted: int
+    unreviewed: int
+    audit: Audited | None
+
+
 class ReleaseManifest(Manifest, frozen=True, kw_only=True, tag="release"):
     identity: Identity
     made_with: str
     origin: Origin
     counts: Counts
+    curation: Curation | None = None
     files: dict[FileName, Sha256]
     seal: str = _UNSEALED
     """The SHA-256 of this file with dashes in this place: it covers what `files` cannot."""

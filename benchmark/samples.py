@@ -88,6 +88,8 @@ class Provenance(Record, frozen=True, omit_defaults=True):
     steps: int | None = None
     """The denoising steps that were really run."""
     precision: str | None = None
+    round: int = 0
+    """How often the sample was rejected and painted again before this."""
 
 
 class Control(Record, frozen=True):
@@ -111,6 +113,22 @@ class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     review: str | None = None
     """Why a person should look at it before it is released."""
     control: Control | None = None
+    kept_by: str | None = None
+    """In a release: a curator's name, or `triage`."""
+
+    @property
+    def patch_hash(self) -> str:
+        """What decisions name, so that a repainted sample inherits none."""
+        return self.patches[-1].pixels if self.patches else ""
+
+    @property
+    def needs_review(self) -> bool:
+        """A diffusion model painted it, and may have failed."""
+        return self.provenance.steps is not None
+
+    @property
+    def round(self) -> int:
+        return self.provenance.round
 
     @property
     def file_name(self) -> str:
@@ -122,12 +140,18 @@ class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
 
 
 class Rejection(Record, frozen=True, tag="rejection", omit_defaults=True):
-    """A planned sample that could not be made."""
+    """A planned sample that could not be made, or that failed."""
 
     id: Name
     scene: Name
     reason: str
     provenance: Provenance | None = None
+    by: str | None = None
+    """The curator who rejected it."""
+
+    @property
+    def round(self) -> int:
+        return self.provenance.round if self.provenance else 0
 
 
 def blend(under: Pixels, patch: Pixels) -> Pixels:

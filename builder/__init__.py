@@ -4,21 +4,30 @@ from ..core.errors import require_extra
 
 require_extra("build", "cv2", "skimage")  # pasting needs no more
 
+from .app import curate  # noqa: E402
 from .building import build  # noqa: E402
+from .curation.review import Review  # noqa: E402
+from .curation.stocktaking import Stocktake, decisions  # noqa: E402
 from .drawn import OBJECTS_CREDIT, draw_objects, draw_scenes  # noqa: E402
 from .recipes import Recipe, built_in_recipes, load_recipe, recipe_text  # noqa: E402
 from .releasing import release  # noqa: E402
 from .summary import Summary  # noqa: E402
+from .triaging import triage  # noqa: E402
 
 __all__ = [
     "OBJECTS_CREDIT",
     "Recipe",
+    "Review",
+    "Stocktake",
     "Summary",
     "build",
     "built_in_recipes",
+    "curate",
+    "decisions",
     "draw_objects",
     "draw_scenes",
     "load_recipe",
     "recipe_text",
     "release",
+    "triage",
 ]

@@ -1,19 +1,23 @@
 """`build`: plan a recipe on a source, and make the samples that a workspace lacks."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ..benchmark.outcomes import most_and_least_missed
-from ..benchmark.samples import Sample
+from ..benchmark.samples import Rejection, Sample
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, some
 from ..core.files import PathLike
-from ..core.folders import own_folder
+from ..core.folders import check_continuable, kind_of, own_folder
+from ..core.models import pinned
 from .controls import build_controls
-from .painters import ModelPainter, make_painter
+from .curation.decisions import Ledger
+from .curation.review import DECISIONS, painting_of
+from .painters import ModelPainter, Painter, make_painter
 from .placing import make_placer
 from .planning import Job, Planner
 from .previewing import Sketcher, preview
@@ -34,71 +38,115 @@ def build(
     made_from: PathLike | None = None,
     seed: int = 0,
     limit: int | None = None,
+    repaint: bool = False,
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> Summary:
     """Fill the workspace `out`. The same call again resumes it; a higher `limit` extends it.
 
     `made_from` is the workspace that controls mirror, or the run whose misses choose the scenes.
+    `repaint` draws each rejected sample afresh, with a new seed.
     """
     if limit is not None and limit < 1:
         raise UserError(f"--limit is {limit}. Give a number of samples, 1 or more.")
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     if recipe.controls is not None:
-        if not made_from or source or objects or model:
-            raise UserError("Controls need --from WORK, and take their scenes and objects from it.")
+        others = (
+            source,
+            objects,
+            model,
+            seed,
+            repaint,
+            recipe.source,
+            recipe.placing,
+            recipe.painter,
+        )
+        if not made_from or any(others):
+            raise UserError(
+                "Controls need --from WORK, and take their scenes, objects and settings from it."
+            )
         return build_controls(recipe, made_from, out, limit or recipe.limit, dry_run, progress)
-    recipe = _with_model(recipe, model) if model else recipe
+    _check_painter(recipe, model)
+    recipe = recipe.with_settings("painter", model=model and str(model))
     recipe = _with_scenes_of(recipe, made_from) if made_from else recipe
 
-    placer = make_placer(recipe.placing)
-    scenes = open_source(source, recipe.source)
-    painter = make_painter(recipe.painter, None if objects is None else Path(objects))
-    planner = Planner(recipe, scenes, placer, seed, limit, progress)
-    if dry_run:
+    is_started = kind_of(Path(out)) == "workspace"
+    with pinned(WorkspaceManifest.read(out).materials.models if is_started else ()):
+        placer = make_placer(recipe.placing)
+        scenes = open_source(source, recipe.source)
+        painter = make_painter(recipe.painter, None if objects is None else Path(objects))
         try:
-            painter.materials  # noqa: B018
+            manifest = _manifest(recipe, seed, scenes, painter)
         except UserError as error:
-            if model:
+            if model or not dry_run:
                 raise
             log.warning(f"The build itself would stop here. {error}")  # a plan needs no model
-        plan, sketch = planner.plan(), Sketcher(scenes, placer, painter)
-        return preview(plan.summary(), sorted(plan.jobs, key=_scene_of), sketch, out)
+            manifest = None
+    planner = Planner(recipe, scenes, placer, seed, limit, progress)
+    if manifest and not dry_run:
+        with own_folder(out, manifest) as folder:
+            return _fill(Workspace(folder), manifest, planner, painter, repaint)
+    if manifest:
+        check_continuable(out, manifest)
+    plan = planner.plan()
+    jobs = sorted(plan.jobs, key=_scene_of)
+    return preview(plan.summary(), jobs, Sketcher(scenes, placer, painter), out)
 
-    manifest = WorkspaceManifest(
+
+def _check_painter(recipe: Recipe, model: PathLike | None) -> None:
+    if model and recipe.painter_name in ("paste", "none"):
+        raise UserError(
+            f"The recipe {recipe.name} uses no model. Leave out --model, or add "
+            "--set painter.use=inpaint."
+        )
+    if recipe.painter_name == "none" and recipe.per_scene > 1:
+        raise UserError("Unpainted samples of a scene are all one image. Add --set per_scene=1.")
+
+
+def _manifest(recipe: Recipe, seed: int, source: Source, painter: Painter) -> WorkspaceManifest:
+    if recipe.source.get("scenes"):  # by id, since they may have been named by their paths
+        recipe = recipe.with_settings("source", scenes=sorted(source.frames))
+    return WorkspaceManifest(
         recipe=recipe.portable(),
         seed=seed,
-        source=scenes.terms,
-        frames=sorted(scenes.frames),
-        materials=replace(painter.materials, models=(*painter.materials.models, *scenes.models)),
+        source=source.terms,
+        frames=sorted(source.frames),
+        materials=replace(painter.materials, models=(*painter.materials.models, *source.models)),
         made_with=VERSION,
     )
+
+
+def _fill(
+    workspace: Workspace,
+    manifest: WorkspaceManifest,
+    planner: Planner,
+    painter: Painter,
+    repaint: bool,
+) -> Summary:
+    _check_source(workspace, planner.source)
+    workspace.declare(manifest)
     has_model = isinstance(painter, ModelPainter)
     load = cache(painter.load) if has_model else lambda: None
-    with own_folder(out, manifest) as folder:
-        workspace = Workspace(folder)
-        _check_source(workspace, scenes)
-        workspace.declare(manifest)
-        # Until one sample is made, rejections may be the machine's fault, and are not final.
-        is_new = not any(isinstance(each, Sample) for each in workspace.outcomes.values())
-        if is_new:
-            load()  # so that broken weights show before all scenes are read
-        plan = planner.plan(workspace)
-        done = {job.id for job in plan.jobs if not is_new and workspace.has_sample(job.id)}
-        if len(done) < len(plan.jobs):
-            load()
-        workspace.begin()
-        sampler = Sampler(placer, painter, recipe.painter["use"], workspace.pictures)
-        # A scene at a time: each is decoded once, and few are in memory.
-        batch_key = (lambda job: None) if has_model else _scene_of
-        made = Stage("Painting", sampler, painter.batch_size, painter.threads, batch_key).run(
-            sorted(plan.jobs, key=_scene_of),
-            is_done=lambda job: job.id in done,
-            keep=workspace.outcomes.add,
-            progress=progress,
-        )
-        workspace.finish([job.id for job in plan.jobs], plan.skipped)
-        summary = plan.summary().after(made, (workspace.outcomes[job.id] for job in plan.jobs))
+    # Until one sample is made, rejections may be the machine's fault, and are not final.
+    is_new = not any(isinstance(each, Sample) for each in workspace.outcomes.current())
+    if is_new:
+        load()  # so that broken weights show before all scenes are read
+    plan = planner.plan(workspace)
+    if due := {job.id: job for job in _due(plan.jobs, workspace, is_new, repaint)}:
+        load()
+
+    workspace.begin()
+    sampler = Sampler(planner.placer, painter, manifest.recipe.painter["use"], workspace.pictures)
+    # A scene at a time: each is decoded once, and few are in memory.
+    batch_key = (lambda job: None) if has_model else _scene_of
+    made = Stage("Painting", sampler, painter.batch_size, painter.threads, batch_key).run(
+        sorted((due.get(job.id, job) for job in plan.jobs), key=_scene_of),
+        is_done=lambda job: job.id not in due,
+        keep=workspace.outcomes.add,
+        progress=planner.progress,
+    )
+    workspace.finish([job.id for job in plan.jobs], plan.skipped)
+    summary = plan.summary().after(made, (workspace.outcomes[job.id] for job in plan.jobs))
     if sum(summary.rejected.values()) == summary.samples:
         raise UserError(
             f"Every sample was rejected ({some(list(summary.rejected))}). See the settings of "
@@ -107,17 +155,22 @@ def build(
     return summary
 
 
+def _due(jobs: list[Job], workspace: Workspace, is_new: bool, repaint: bool) -> Iterator[Job]:
+    ledger = Ledger(workspace.path / DECISIONS) if repaint else None
+    for job in jobs:
+        if (earlier := workspace.outcomes.get(job.id)) is None:
+            yield job
+        elif ledger is not None and (
+            isinstance(earlier, Rejection)
+            or ledger.standing(painting_of(earlier)).opinion.verdict == "reject"
+        ):
+            yield job._replace(round=earlier.round + 1)
+        elif is_new or not workspace.has_sample(job.id):
+            yield job._replace(round=earlier.round)
+
+
 def _scene_of(job: Job) -> str:
     return job.scene.id
-
-
-def _with_model(recipe: Recipe, model: PathLike) -> Recipe:
-    if str(recipe.painter.get("use")).lower() in ("paste", "none"):
-        raise UserError(
-            f"The recipe {recipe.name} uses no model. Leave out --model, or add "
-            "--set painter.use=inpaint."
-        )
-    return recipe.with_settings("painter", model=str(model))
 
 
 def _with_scenes_of(recipe: Recipe, run: PathLike) -> Recipe:

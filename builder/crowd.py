@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..benchmark.geometry import Box, Mask
+from ..benchmark.samples import Label, Scene
 
 _MAX_ROAD_SHARE = 0.2  # a lone car's box has about a tenth of road in its corners
 _MIN_SIDE = 4
@@ -100,6 +101,12 @@ def _grown_to_road(box: Box, sums: np.ndarray) -> Box:
     top, beyond = reach(sums[:, box.right] - sums[:, box.x], box.y)
     left, past = reach(sums[beyond - 1] - sums[top], box.x)
     return Box.between(left, top, past - 1, beyond - 1)
+
+
+def crowd_around(label: Label, scene: Scene) -> tuple[Box, ...]:
+    """A real object whose box was the target is replaced."""
+    remaining = (box for box in scene.real_objects if box != label.target)
+    return cut_back((*remaining, *scene.off_road), [label.box])
 
 
 def cut_back(boxes: Iterable[Box], inserted: Sequence[Box]) -> tuple[Box, ...]:

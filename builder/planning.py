@@ -28,6 +28,7 @@ class Job(NamedTuple):
     seed: int
     concept_seed: int | None
     """Shared by samples that are to show the same concept."""
+    round: int = 0
 
     @property
     def scene(self) -> Scene:
@@ -137,6 +138,10 @@ class Planner:
             log.warning(
                 f"The whole plan has {plural(len(plan.jobs), 'sample')}, fewer than --limit. "
                 "For more, start a new workspace with --set per_scene=N."
+            )
+        elif len(plan.jobs) < (self.limit or self.recipe.limit or 0):
+            log.warning(
+                f"The recipe asks for {self.recipe.limit:,} samples; the source gives fewer."
             )
         is_whole = paper and paper.frames == len(source.frames) and _UNREAD not in plan.unused
         if paper and is_whole and paper.kept != len(plan.scenes):

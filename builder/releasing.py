@@ -12,11 +12,13 @@ from ..benchmark.samples import Rejection, Sample, Scene, Terms
 from ..cards import dataset_card
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
-from ..core.errors import UserError, log, plural
+from ..core.errors import UserError
 from ..core.files import PathLike, file_digest, write_atomic
 from ..core.folders import new_folder
 from ..core.pictures import PictureStore
 from ..core.shards import ShardWriter
+from .curation.review import Review
+from .curation.selecting import select
 from .summary import tally
 from .workspace import Workspace
 
@@ -27,15 +29,26 @@ def release(
     *,
     version: str,
     name: str | None = None,
-    keep_doubtful: bool = False,
+    accept_triage: bool = False,
+    unreviewed: bool = False,
     progress: Progress = silent,
 ) -> Release:
-    """Write a release to the new folder `out`. By default, its recipe and source name it."""
+    """Write a release to the new folder `out`. By default, its recipe and source name it.
+
+    Paintings that nobody reviewed are refused, unless `accept_triage` takes them on the word of
+    triage and an audit, or `unreviewed` takes them unseen.
+    """
     number = version.lower().removeprefix("v")
     if not re.fullmatch(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}", number):
         raise UserError(f"The version '{version}' is not three numbers, such as 1.0.0.")
-    workspace = Workspace(Path(work))
-    samples, rejections = _finished_work(workspace, keep_doubtful)
+    if accept_triage and unreviewed:
+        raise UserError("Choose one of --accept-triage and --unreviewed.")
+    review = Review(work)
+    workspace = review.workspace
+    samples, rejections, curation = select(review, accept_triage, unreviewed)
+    if not any(sample.objects for sample in samples):
+        raise UserError(f"Every sample in {work} was rejected. Repeat its build with --repaint.")
+    samples = [_with_terms(each, workspace.manifest.materials.terms) for each in samples]
     scenes = {key: workspace.surveys[key].scene for key in sorted({it.scene for it in samples})}
     started = workspace.manifest
     name = " ".join((name or "").split()) or _name(started.recipe.name, started.source.name)
@@ -54,6 +67,7 @@ def release(
             made_with=VERSION,
             origin=_origin(workspace, samples),
             counts=_counts(workspace, samples, rejections, list(scenes.values())),
+            curation=curation,
             files={},
         )
         write_atomic(folder / "README.md", dataset_card(manifest).encode())
@@ -64,30 +78,6 @@ def release(
 
 def _name(recipe: str, source: str) -> str:
     return recipe if recipe.startswith(f"{source}-") else f"{recipe}-{source}"
-
-
-def _finished_work(
-    workspace: Workspace, keep_doubtful: bool
-) -> tuple[list[Sample], list[Rejection]]:
-    """A failed painting would count as a miss, so what awaits review stays out unless asked for."""
-    samples, rejections, held = [], [], 0
-    for each in sorted(workspace.finished(), key=lambda each: each.id):
-        if isinstance(each, Rejection):
-            rejections.append(each)
-        elif each.review and not keep_doubtful:
-            rejections.append(Rejection(each.id, each.scene, each.review, each.provenance))
-            held += 1
-        else:
-            samples.append(_with_terms(each, workspace.manifest.materials.terms))
-    hint = f"Left out {plural(held, 'painting')} marked for review; --keep-doubtful keeps them."
-    if not samples:
-        raise UserError(
-            f"Every sample in {workspace.path} was rejected. "
-            + (hint if held else "Build another workspace.")
-        )
-    if held:
-        log.warning(hint)
-    return sorted(samples, key=lambda sample: bool(sample.control)), rejections
 
 
 def _with_terms(sample: Sample, declared: Terms | None) -> Sample:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch.nn.functional import interpolate, pad
 from transformers import SamModel
 
-from ..core.devices import Precision, inference
+from ..core.devices import Precision, in_precision
 from ..core.models import Weights
 from ..core.pictures import Pixels
 
@@ -54,7 +54,7 @@ class Sam:
         levels = (cv2.resize(picture, size, interpolation=method) - np.array(_MEAN)) / _DEVIATION
         values = torch.from_numpy(levels).permute(2, 0, 1)[None].to(self._device, torch.float32)
         values = pad(values, (0, self._side - size[0], 0, self._side - size[1]))
-        with inference(self._device, self._precision):
+        with in_precision(self._device, self._precision):
             return View(self._network.get_image_embeddings(values).float(), width, height)
 
     def guess(
@@ -79,7 +79,7 @@ class Sam:
             )
             if given is not None
         }
-        with inference(self._device, "fp32"):  # in half precision, a prompt's place is coarse
+        with in_precision(self._device, "fp32"):  # in half precision, a prompt's place is coarse
             output = self._network(image_embeddings=view.embedding, **prompts)
         logits = output.pred_masks[0].flatten(0, 1)
         cells = logits.shape[-1] / max(view.width, view.height)

@@ -10,7 +10,7 @@ from ..benchmark.geometry import Box, Rle
 from ..benchmark.samples import Label, Patch, Provenance, Rejection, Sample
 from ..core.pictures import PictureStore
 from ..core.seeds import derive_seed
-from .crowd import cut_back
+from .crowd import crowd_around
 from .painters import Failure, Layer, Order, Painter, Painting
 from .placing import Placer
 from .planning import Job
@@ -24,7 +24,9 @@ def draw_order(
     job: Job, scenery: Scenery, placer: Placer, painter: Painter, attempt: int = 0
 ) -> Order | None:
     """What to paint where; None if there is no room."""
-    seed = derive_seed(job.seed, attempt)
+    seed = derive_seed(
+        derive_seed(job.seed, "round", job.round) if job.round else job.seed, attempt
+    )
     rng = np.random.default_rng(derive_seed(seed, "placing"))
     concepts = rng if job.concept_seed is None else np.random.default_rng(job.concept_seed)
     for _ in range(_SUBJECTS_TRIED):
@@ -76,7 +78,8 @@ class Sampler:
         return draw_order(job, scenery, self._placer, self._painter, attempt)
 
     def _reject(self, job: Job, order: Order | None, failure: Failure) -> Rejection:
-        provenance = order and Provenance(order.seed, self._painter_name, failure.prompt)
+        seed = order.seed if order else job.seed
+        provenance = Provenance(seed, self._painter_name, failure.prompt, round=job.round)
         return Rejection(job.id, job.scene.id, failure.reason, provenance)
 
     def _store(self, job: Job, order: Order, painting: Painting) -> Sample:
@@ -88,13 +91,12 @@ class Sampler:
             int(np.count_nonzero(painting.mask)),
             order.target,
         )
-        remaining = (box for box in scene.real_objects if box != order.target)
         return Sample(
             job.id,
             scene.id,
             patches=store_layers(painting.layers, self._pictures),
             objects=(label,),
-            crowd=cut_back((*remaining, *scene.off_road), [label.box]),
+            crowd=crowd_around(label, scene),
             provenance=Provenance(
                 order.seed,
                 self._painter_name,
@@ -102,6 +104,7 @@ class Sampler:
                 painting.cutout,
                 painting.steps,
                 painting.precision,
+                job.round,
             ),
             review=painting.review,
         )

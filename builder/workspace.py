@@ -12,11 +12,9 @@ from ..core.journal import Journal
 from ..core.pictures import PictureStore
 from ..core.records import Record, read_json, to_json
 from .painters import Materials
-from .recipes import Recipe
+from .recipes.recipe import MAY_BE_PATHS, TERMS, Recipe
 from .sources.choosing import listed
 from .surveying import Skipped, Survey
-
-_TERMS = ("licence", "credit")
 
 
 class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
@@ -32,6 +30,8 @@ class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
         """What decides pixels and labels. Names and terms may be put right later."""
         recipe = self.recipe
         tables = {"placing": recipe.placing, "painter": recipe.painter}
+        # Models and words are known by their content, whatever they are called.
+        loose = (*TERMS, *MAY_BE_PATHS) if recipe.painter_name == "inpaint" else TERMS
         chosen = {key: listed(recipe.source.get(key, ())) for key in ("splits", "scenes")}
         return {
             "seed": self.seed,
@@ -42,12 +42,12 @@ class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
             "controls": recipe.controls,
             "source": chosen,
             **{
-                part: {key: value for key, value in table.items() if key not in _TERMS}
+                part: {key: value for key, value in table.items() if key not in loose}
                 for part, table in tables.items()
             },
             "layout": self.source.name,
             "objects": self.materials.objects_hash,
-            "models": self.materials.models,
+            "models": [model.revision for model in self.materials.models],
         }
 
 
@@ -86,9 +86,11 @@ class Workspace:
         if (extent := self.extent).finished:
             self._set_extent(extent, finished=False)
 
-    def finish(self, samples: list[str], skipped: list[Skipped]) -> None:
-        longest = max(Extent(True, samples, skipped), self.extent, key=lambda it: len(it.samples))
-        self._set_extent(longest, finished=True)
+    def finish(self, samples: list[str], skipped: list[Skipped], whole: bool = False) -> None:
+        """Unless it is the `whole` plan, a longer one that was built before stays."""
+        now = Extent(True, samples, skipped)
+        longest = max(now, self.extent, key=lambda it: len(it.samples))
+        self._set_extent(now if whole else longest, finished=True)
 
     def _set_extent(self, extent: Extent, finished: bool) -> None:
         write_atomic(self._extent, to_json(replace(extent, finished=finished)))
@@ -96,7 +98,8 @@ class Workspace:
     def finished(self) -> list[Sample | Rejection]:
         """What a release takes, in the plan's order."""
         extent = self.extent
-        outcomes = [it for key in extent.samples if (it := self.outcomes.get(key))]
+        stored = {each.id: each for each in self.outcomes.current()}
+        outcomes = [stored[key] for key in extent.samples if key in stored]
         whole = len(outcomes) == len(extent.samples)
         if not (extent.finished and whole and all(it.scene in self.surveys for it in outcomes)):
             raise UserError(

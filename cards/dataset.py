@@ -15,6 +15,7 @@ def dataset_card(manifest: ReleaseManifest) -> str:
         identity=manifest.identity,
         counts=manifest.counts,
         origin=origin,
+        curation=manifest.curation,
         painter=str(origin.recipe["painter"].get("use")).lower(),
         commonest=list(manifest.counts.concepts.items())[:_CONCEPTS_LISTED],
         rarer=max(0, len(manifest.counts.concepts) - _CONCEPTS_LISTED),

@@ -8,7 +8,7 @@ import typer
 
 from ..core import VERSION
 from ..core.errors import UserError
-from . import building, demo, evaluating, leaderboard, output, releases
+from . import building, curating, demo, evaluating, leaderboard, output, releases
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -17,6 +17,9 @@ for _panel, _commands in {
     "Make a benchmark": [
         building.recipes,
         building.build,
+        curating.triage,
+        curating.curate,
+        curating.decisions,
         building.release,
         releases.verify,
         releases.export,

@@ -53,6 +53,9 @@ def build(
         options.Precision | None,
         Option(case_sensitive=False, help="The model's. By default, the device's fastest."),
     ] = None,
+    repaint: Annotated[
+        bool, Option("--repaint", help="Paint each rejected sample again, with a new seed.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Count the plan and draw a contact sheet; paint nothing.")
     ] = False,
@@ -66,11 +69,10 @@ def build(
     """
     from .. import builder
 
-    chosen = (
-        builder.load_recipe(recipe, overrides or ())
-        .with_settings("source", scenes=scenes or None)
-        .with_settings("painter", device=device, precision=precision)
-    )
+    chosen = builder.load_recipe(recipe, overrides or ())
+    chosen = chosen.with_settings("source", scenes=scenes or None, device=device)
+    if chosen.painter_name == "inpaint":
+        chosen = chosen.with_settings("painter", device=device, precision=precision)
     with output.progress() as progress:
         summary = builder.build(
             chosen,
@@ -81,6 +83,7 @@ def build(
             made_from=made_from,
             seed=seed,
             limit=limit,
+            repaint=repaint,
             dry_run=dry_run,
             progress=progress,
         )
@@ -88,7 +91,9 @@ def build(
         return output.as_json(summary)
     results.show_build(summary, None if dry_run else out)
     if not dry_run:
-        output.note(f"Next: oddroad release {output.quoted(out)} --version 1.0.0 --out REL")
+        work = output.quoted(out)
+        curate, release = f"triage {work}", f"release {work} --version 1.0.0 --out REL"
+        output.note(f"Next: oddroad {curate if chosen.painter_name == 'inpaint' else release}")
     return None
 
 
@@ -97,8 +102,14 @@ def release(
     version: Annotated[str, Option(help="Three numbers, such as 1.0.0.")],
     out: Annotated[Path, Option(metavar="REL", help="A new folder.")],
     name: Annotated[str | None, Option(help="By default, the recipe's and the source's.")] = None,
-    keep_doubtful: Annotated[
-        bool, Option("--keep-doubtful", help="Also take paintings in which SAM found no object.")
+    accept_triage: Annotated[
+        bool,
+        Option(
+            "--accept-triage", help="Take the unreviewed paintings that triage trusts, audited."
+        ),
+    ] = False,
+    unreviewed: Annotated[
+        bool, Option("--unreviewed", help="Take unreviewed paintings unseen. The card says so.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -110,6 +121,12 @@ def release(
 
     with output.progress() as progress:
         made = builder.release(
-            work, out, version=version, name=name, keep_doubtful=keep_doubtful, progress=progress
+            work,
+            out,
+            version=version,
+            name=name,
+            accept_triage=accept_triage,
+            unreviewed=unreviewed,
+            progress=progress,
         )
     results.show_release(made, f"written to {out}", as_json)

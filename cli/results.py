@@ -1,4 +1,4 @@
-"""How builds, releases, scores and standings are shown."""
+"""How builds, reviews, releases, scores and standings are shown."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from . import output
 
 if TYPE_CHECKING:
     from ..benchmark import Release, Scores
-    from ..builder import Summary
+    from ..builder import Stocktake, Summary
     from ..leaderboard import Standing
 
 
@@ -32,6 +32,21 @@ def show_build(summary: "Summary", workspace: Path | None) -> None:
     for title, counts in {"Rejected": summary.rejected, "For review": summary.for_review}.items():
         for reason, count in counts.items():
             output.result(f"{title}: {count:,} ({reason}).")
+
+
+def show_review(review: "Stocktake") -> None:
+    rows = [(state, f"{count:,}") for state, count in review.states.items() if count]
+    rows += [(f"  {reason}", f"{count:,}") for reason, count in review.reasons.items()]
+    output.table(["Paintings", "Count"], rows)
+    if review.conflicts:
+        output.result("")
+        disputes = [
+            (name, each.by, f"{each.at:%Y-%m-%d %H:%M}", each.verdict or "", each.reason or "", box)
+            for name, decisions in review.conflicts.items()
+            for each in decisions
+            for box in [" ".join(map(str, each.box or ()))]
+        ]
+        output.table(["Conflict", "Who", "When (UTC)", "Verdict", "Reason", "Box"], disputes, 6)
 
 
 def show_release(release: "Release", state: str, as_json: bool) -> None:

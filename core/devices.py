@@ -26,20 +26,27 @@ def pick_device(name: str | None = None) -> "torch.device":
     try:
         return torch.empty(0, device=name.lower()).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise UserError(f"There is no device '{name}' here. Try cpu, cuda or mps.") from error
+        raise UserError(
+            f"There is no device '{name}' here. Leave out --device to use the best."
+        ) from error
+
+
+@contextmanager
+def in_precision(device: "torch.device", precision: Precision) -> Iterator[None]:
+    """Inference that touches nothing outside its own thread."""
+    import torch
+
+    half = dtype_of("fp16" if precision == "fp16" else "bf16")
+    with torch.inference_mode(), torch.autocast(device.type, half, enabled=precision != "fp32"):
+        yield
 
 
 @contextmanager
 def inference(device: "torch.device", precision: Precision) -> Iterator[None]:
+    """For figures that are reported: by default, CUDA convolutions round fp32 to TF32."""
     import torch
 
-    half = dtype_of("fp16" if precision == "fp16" else "bf16")
-    with (
-        torch.inference_mode(),
-        torch.autocast(device.type, half, enabled=precision != "fp32"),
-        # By default, CUDA convolutions round fp32 to TF32.
-        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-    ):
+    with in_precision(device, precision), torch.backends.cudnn.flags(True, allow_tf32=False):
         yield
 
 
@@ -72,6 +79,23 @@ def fitting_batch(device: "torch.device", bytes_each: float) -> int:
     return int(min(max(free // bytes_each, 1), _MAX_BATCH))
 
 
+class OutOfMemory(UserError):
+    pass
+
+
+@contextmanager
+def needing_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not any(it in str(error) for it in ("out of memory", "can't allocate memory")):
+            raise
+        raise OutOfMemory(
+            "The device has too little memory for the model and one image. Close what else uses "
+            "it, or choose another device."
+        ) from None
+
+
 class Shrinking(Generic[Job, Result]):
     """Does work in batches, which are halved for good whenever memory runs out."""
 
@@ -83,15 +107,11 @@ class Shrinking(Generic[Job, Result]):
         results: list[Result] = []
         while batch := jobs[len(results) : len(results) + self.size]:
             try:
-                results += self._work(batch)
-            except RuntimeError as error:
-                if not any(it in str(error) for it in ("out of memory", "can't allocate memory")):
-                    raise
+                with needing_memory():
+                    results += self._work(batch)
+            except OutOfMemory:
                 if len(batch) == 1:
-                    raise UserError(
-                        "The device has too little memory for one image. Close what else uses "
-                        "it, or choose another device."
-                    ) from None
+                    raise
                 self.size = len(batch) // 2
                 log.info(f"Memory ran out: going on in batches of {self.size}.")
         return results

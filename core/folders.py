@@ -112,7 +112,7 @@ def _check_target(folder: Path, may_be: str | None = None) -> None:
 
 
 @contextmanager
-def _locked(folder: Path, name: Path) -> Iterator[None]:
+def locked(folder: Path, name: Path) -> Iterator[None]:
     """The system frees this lock when its process dies, so a kill leaves none behind."""
     from filelock import FileLock, Timeout
 
@@ -135,13 +135,20 @@ def own_folder(path: PathLike, manifest: Manifest) -> Iterator[Path]:
     """Start a folder with `manifest`, or continue one that agrees with it, as its only writer."""
     folder = Path(path)
     _check_target(folder, may_be=manifest.kind())
-    with _locked(folder, folder):
+    with locked(folder, folder):
         _check_target(folder, may_be=manifest.kind())  # another command may just have had it
         if _is_vacant(folder, but_for=MANIFEST):  # a start that failed binds nobody
             manifest.write(folder)
         _check_same(folder, manifest)
         _sweep(folder)
         yield folder
+
+
+def check_continuable(path: PathLike, manifest: Manifest) -> None:
+    """Raise what `own_folder` would raise, and write nothing."""
+    _check_target(Path(path), may_be=manifest.kind())
+    if not _is_vacant(Path(path), but_for=MANIFEST):
+        _check_same(Path(path), manifest)
 
 
 def _sweep(folder: Path) -> None:
@@ -176,7 +183,7 @@ def new_folder(path: PathLike) -> Iterator[Path]:
         raise UserError(f"{path} is the current folder. Name a new one, such as `release`.")
     staging = target.with_name(f".{target.name}{PARTIAL}")
     content = staging / "content"
-    with _locked(staging, target):
+    with locked(staging, target):
         shutil.rmtree(content, ignore_errors=True)
         content.mkdir()
         try:

@@ -61,6 +61,21 @@ class Journal(Mapping[str, T]):
             file.flush()
             os.fsync(file.fileno())
 
+    def history(self) -> Iterator[T]:
+        """Every record in the order of writing, replaced ones too."""
+        return (self._decode(self._decoder, line) for _, line in self._lines())
+
+    def current(self) -> Iterator[T]:
+        """The same as `values`, in one pass over the file."""
+        places = set(self._offsets.values())
+        return (self._decode(self._decoder, line) for at, line in self._lines() if at in places)
+
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        if self._end:
+            with self._path.open("rb") as file:
+                while (at := file.tell()) < self._end:
+                    yield at, file.readline()
+
     def __getitem__(self, key: str) -> T:
         offset = self._offsets[key]
         with self._path.open("rb") as file:

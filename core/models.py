@@ -1,7 +1,8 @@
 """Pretrained weights, pinned to a revision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from pickle import UnpicklingError
@@ -27,6 +28,19 @@ class ModelRef(Record, frozen=True):
     revision: str
 
 
+_pins: ContextVar[Sequence[ModelRef]] = ContextVar("pins", default=())
+
+
+@contextmanager
+def pinned(models: Sequence[ModelRef]) -> Iterator[None]:
+    """Find these at their revisions: a new commit on the Hub must not strand unfinished work."""
+    token = _pins.set(models)
+    try:
+        yield
+    finally:
+        _pins.reset(token)
+
+
 @dataclass(frozen=True)
 class Weights:
     ref: ModelRef
@@ -36,7 +50,7 @@ class Weights:
 
     @classmethod
     def find(cls, id_or_folder: str, index: str = "config.json") -> "Weights":
-        """Pin the revision. No weights are downloaded yet."""
+        """Pin the revision, which may be given as `ID@REVISION`. No weights are downloaded yet."""
         folder = Path(id_or_folder).expanduser()
         if (folder / index).is_file():
             return cls(
@@ -51,13 +65,15 @@ class Weights:
 
         from huggingface_hub import hf_hub_download
 
+        name, _, revision = id_or_folder.partition("@")
+        revision = revision or next((it.revision for it in _pins.get() if it.id == name), None)
         cure = (
             "Check the name and your connection; a gated model needs `hf auth login`. Or run "
-            f"`hf download {id_or_folder} --local-dir DIR` elsewhere, and give that folder."
+            f"`hf download {name} --local-dir DIR` elsewhere, and give that folder."
         )
         with _loading(id_or_folder, cure):
-            cached = Path(hf_hub_download(id_or_folder, index))
-        return cls(ModelRef(id_or_folder, cached.parent.name), cached, False)
+            cached = Path(hf_hub_download(name, index, revision=revision))
+        return cls(ModelRef(name, cached.parent.name), cached, False)
 
     def file_names(self) -> list[str]:
         """The model's files. Without a connection, those that were downloaded."""
@@ -115,6 +131,6 @@ def _loading(name: str, cure: str) -> Iterator[None]:
 
     try:
         yield
-    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError, UnpicklingError) as error:
         cause = str(error).strip().partition("\n")[0].partition(" Please ")[0]
         raise UserError(f"Cannot load the model '{name}': {cause}\n{cure}") from error

@@ -19,6 +19,7 @@ from oddroad.core.pictures import pixel_hash, read_picture
 
 FEATHER = 8
 LOOSE, FILLING = (0.5, 0.9), (0.95, 1.3)
+AS_IT_WAS, SMOOTH, COPIED = range(3)
 PLACER = Standing({"camera_height": 1.3, "min_pixels": 36, "max_share": 0.5})
 
 
@@ -57,7 +58,7 @@ def repaintings(scenes, concepts, spans, seed):
     """Endless. An object spans that range of the target's sides; with None, none is painted."""
     for number in count():
         rng = np.random.default_rng([seed, number])
-        scenery, cutout = _pick(_pick(scenes, rng), rng), _pick(_pick(concepts, rng), rng)
+        scenery, cutout = pick(pick(scenes, rng), rng), pick(pick(concepts, rng), rng)
         aspect = cutout.shape[1] / len(cutout)
         subject = Subject("", rng.uniform(0.5, 1.8) / max(1, aspect), aspect, 1.5 * len(cutout))
         if not (stand := PLACER.place(scenery, subject, rng)):
@@ -71,14 +72,14 @@ def repaintings(scenes, concepts, spans, seed):
         oval, over_object = rng.random() < 0.75, rng.random() < 0.4
         before = scenery.pixels
         if over_object:
-            before, _ = _with_object(scenery, _pick(_pick(concepts, rng), rng), target, rng)
+            before, _ = with_object(scenery, pick(pick(concepts, rng), rng), target, rng)
         alpha = area_alpha(scenery.scene.frame, target, oval)
         place = Box.around(alpha > 0)
-        after, truth = _other_ground(scenery, place, rng), None
+        after, truth = other_ground(scenery, place, rng.integers(3), rng), None
         if spans:
-            after, shape = _with_object(replace(scenery, pixels=after), cutout, stand, rng)
+            after, shape = with_object(replace(scenery, pixels=after), cutout, stand, rng)
             truth = (shape & (alpha >= 128))[place.slices]
-        patch = np.dstack([_degraded(after[place.slices], rng), alpha[place.slices]])
+        patch = np.dstack([degraded(after[place.slices], rng), alpha[place.slices]])
         frame = before.copy()
         frame[place.slices] = blend(before[place.slices], patch)
         yield Repainting(frame, alpha[place.slices] > 0, place, target, truth, oval, over_object)
@@ -99,11 +100,11 @@ def box_iou(first, second):
     return shared / (first.area + second.area - shared)
 
 
-def _pick(choices, rng):
+def pick(choices, rng):
     return choices[rng.integers(len(choices))]
 
 
-def _with_object(scenery, cutout, box, rng):
+def with_object(scenery, cutout, box, rng):
     figure = lit_like_scene(scaled(cutout, box, rng.random() < 0.5), scenery, box, rng)
     patch, place = with_shadow(figure, scenery, box, 0.75)
     pixels, shape = scenery.pixels.copy(), np.zeros(scenery.road.shape, bool)
@@ -112,15 +113,15 @@ def _with_object(scenery, cutout, box, rng):
     return pixels, shape
 
 
-def _other_ground(scenery, place, rng):
+def other_ground(scenery, place, kind, rng):
     """The road as it was, a smooth fill, or road from elsewhere with its own lane markings."""
-    pixels, kind = scenery.pixels.copy(), rng.integers(3)
-    if kind == 1:
+    pixels = scenery.pixels.copy()
+    if kind == SMOOTH:
         hole = np.zeros(scenery.road.shape, np.uint8)
         hole[place.slices] = 1
         small = cv2.inpaint(pixels[::4, ::4].copy(), hole[::4, ::4].copy(), 3, cv2.INPAINT_TELEA)
         pixels[place.slices] = cv2.resize(small, hole.shape[::-1])[place.slices]
-    elif kind == 2:
+    elif kind == COPIED:
         shift = rng.choice([-1, 1]) * round(rng.uniform(0.3, 1) * place.width)
         both = scenery.road & np.roll(scenery.road, shift, 1)
         weight = cv2.blur(both.astype(np.float32), (9, 9))[..., None]
@@ -129,7 +130,7 @@ def _other_ground(scenery, place, rng):
     return pixels
 
 
-def _degraded(pixels, rng):
+def degraded(pixels, rng):
     """A model gets neither the sharpness, the grain nor the colour of its surroundings right."""
     size, scale = pixels.shape[1::-1], rng.uniform(0.5, 1)
     small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

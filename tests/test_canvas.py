@@ -80,3 +80,9 @@ def test_fill_and_erasing_leave_nothing_of_the_old_object():
     assert np.abs(picture - 100.0).max() <= 3 and mask[256, 256] == 255
     pixels, place = erased(frame, target)
     assert np.abs(blend(frame[place.slices], pixels) - 100.0).max() <= 6
+
+
+def test_a_large_model_sees_a_large_crop_in_full():
+    frame, framing = noise(1600, 1200), Framing(mask="box", blur=0, fill=False, crop=1024)
+    canvas = Canvas(frame, Box(700, 500, 90, 60), framing)
+    np.testing.assert_array_equal(canvas.inputs(1024)[0], frame[canvas.seen.slices])

@@ -60,9 +60,10 @@ def test_identical_controls_are_made_once(made):
 @pytest.mark.parametrize(("kind", "level"), [("white oval", 255), ("grey oval", 128)])
 def test_ovals(made, kind, level):
     for image, scene, probe, _ in pictures(made[2], kind):
-        expected = scene.copy()
-        expected[probe.slices][oval(probe.width, probe.height)] = level
-        np.testing.assert_array_equal(image, expected)
+        inside, place = oval(probe.width, probe.height), image[probe.slices]
+        assert (place[inside] == level).all()
+        assert place[~inside][:, 0].max() < 140  # as in the pastes, the red hazard is erased
+        np.testing.assert_array_equal(image[: probe.y - 12], scene[: probe.y - 12])
 
 
 @pytest.mark.parametrize("kind", ["pattern", "removed"])

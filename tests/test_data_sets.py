@@ -34,7 +34,7 @@ FIRST = "04_Maurener_Weg_8_000000_000000"
 @pytest.fixture
 def plan(tmp_path):
     def dry_run(recipe, source, *settings, **options):
-        recipe = builder.load_recipe(recipe, ["painter.use=none", *settings])
+        recipe = builder.load_recipe(recipe, ["painter.use=none", "per_scene=1", *settings])
         return builder.build(recipe, tmp_path / "work", source=source, dry_run=True, **options)
 
     return dry_run
@@ -48,7 +48,7 @@ def read(folder, name=None):
 
 def test_lostandfound_filters_are_counted(plan, lostandfound):
     summary = plan("lostandfound-hybrid", lostandfound)
-    assert (summary.scenes, summary.samples) == (3, 60)
+    assert (summary.scenes, summary.samples) == (3, 3)
     assert summary.unused_frames == {
         "in other splits": 1,
         "with no road": 1,
@@ -243,3 +243,28 @@ def test_splits_and_scenes_are_chosen_by_name(plan, lostandfound):
         plan("lostandfound-real", lostandfound, "source.splits=test,trian")
     with pytest.raises(UserError, match="no scene 'nowhere'"):
         plan("lostandfound-real", lostandfound, "source.scenes=nowhere")
+
+
+def test_a_partial_download_is_noted(plan, lostandfound, nuimages, tmp_path, caplog):
+    next(shutil.copytree(lostandfound, tmp_path / "laf").rglob(f"{FIRST}_leftImg8bit.png")).unlink()
+    plan("lostandfound-real", tmp_path / "laf")
+    shutil.rmtree(shutil.copytree(nuimages, tmp_path / "nu") / "v1.0-val")
+    plan("nuimages-single", tmp_path / "nu")
+    for note in ("no image for 1 frame", "lacks the split val", "asks for 5,000 samples"):
+        assert note in caplog.text
+
+
+def test_unpainted_frames_are_not_repeated(plan, lostandfound):
+    with pytest.raises(UserError, match="per_scene=1"):
+        plan("lostandfound-real", lostandfound, "per_scene=5")
+
+
+def test_a_scenes_path_is_not_stored(lostandfound, tmp_path):
+    path = str(next(lostandfound.rglob(f"{FIRST}_leftImg8bit.png")))
+    recipe = builder.load_recipe("lostandfound-real").with_settings("source", scenes=[path])
+    builder.build(recipe, tmp_path, source=lostandfound)
+    assert json.loads((tmp_path / "manifest.json").read_text())["recipe"]["source"]["scenes"] == [
+        FIRST
+    ]
+    with pytest.raises(UserError, match="seed: was 0"):
+        builder.build(recipe, tmp_path, source=lostandfound, seed=1, dry_run=True)

@@ -65,7 +65,7 @@ def test_every_recipe_runs_to_a_score(name, tmp_path, lostandfound, nuimages, ch
     recipe = builder.load_recipe(name, [] if is_real else ["painter.steps=3"])
     model = None if is_real else checkpoint()
     builder.build(recipe, tmp_path / "work", source=source, model=model, limit=2)
-    release = builder.release(tmp_path / "work", tmp_path / "rel", version="1.0.0")
+    release = builder.release(tmp_path / "work", tmp_path / "rel", version="1.0.0", unreviewed=True)
     verify(release)
     scores = score(release, detect(release, RedFinder(), tmp_path / "run"))
     assert scores.objects == 2 and (scores.headline.auprc > 0 or not is_real)
@@ -168,11 +168,25 @@ def test_batches_shrink_when_memory_runs_out(paint, monkeypatch):
         paint()
 
 
+def test_labelling_waits_for_memory(paint, monkeypatch):
+    errors = [torch.OutOfMemoryError("CUDA out of memory")]
+
+    def find(sam, frame, painted, place):
+        if errors:
+            raise errors.pop()
+        return painted
+
+    monkeypatch.setattr(labelling, "find_object", find)
+    assert paint().finished()[0].objects and not errors
+
+
 def assert_first_rejected(workspace, reason):
     outcomes = sorted(workspace.finished(), key=lambda each: each.id)
     assert [isinstance(each, Rejection) for each in outcomes] == [True, False]
     assert outcomes[0].reason == reason and outcomes[0].provenance.prompt.endswith("_hybrid")
-    release = builder.release(workspace.path, workspace.path / "rel", version="1.0.0")
+    release = builder.release(
+        workspace.path, workspace.path / "rel", version="1.0.0", unreviewed=True
+    )
     assert (len(release), release.manifest.counts.rejected) == (1, {reason: 1})
 
 
@@ -203,9 +217,8 @@ def test_a_painting_without_an_object_awaits_review(paint, monkeypatch, tmp_path
     monkeypatch.setattr(labelling, "find_object", lambda *_: None)
     work = paint(limit=2, out="work")
     assert [each.review for each in work.finished()] == [None, "no object found"]
-    strict = builder.release(work.path, tmp_path / "a", version="1.0.0")
+    strict = builder.release(work.path, tmp_path / "a", version="1.0.0", unreviewed=True)
     assert (len(strict), strict.manifest.counts.rejected) == (1, {"no object found": 1})
-    assert len(builder.release(work.path, tmp_path / "b", version="1.0.0", keep_doubtful=True)) == 2
 
     builder.build("controls", tmp_path / "controls", made_from=work.path)
     (removed,) = (it for it in Workspace(tmp_path / "controls").finished() if "removed" in it.id)
@@ -245,8 +258,10 @@ def test_a_workspace_is_bound_to_its_model_and_words(paint, checkpoint, tmp_path
     options = {"out": "work", "model": shutil.move(model, tmp_path / "model")}
     (sample,) = paint(f"painter.words={words}", "painter.joined=[2,2]", **options).finished()
     assert sample.provenance.prompt in ("okapi_teapot_hybrid", "teapot_okapi_hybrid")
+    options["model"] = shutil.move(options["model"], tmp_path / "renamed")
+    paint(f"painter.words={words}", "painter.joined=[2,2]", **options)
     words.write_text("okapi\nfern\n")
-    tiny(side=128).save_pretrained(tmp_path / "model")
+    tiny(side=128).save_pretrained(options["model"])
     with pytest.raises(UserError, match=r"(?s)other settings.*objects.*models"):
         paint(f"painter.words={words}", "painter.joined=[2,2]", **options)
 
@@ -270,6 +285,15 @@ def test_wrong_settings_are_refused_before_any_model_is_read(paint, tmp_path, se
 
 def test_other_and_broken_checkpoints_are_refused(paint, checkpoint, tmp_path):
     model = shutil.copytree(checkpoint(), tmp_path / "model")
+    for lost in (
+        "tokenizer/tokenizer.json",
+        "tokenizer/tokenizer_config.json",
+        "text_encoder/config.json",
+    ):
+        (model / lost).unlink()
+        with pytest.raises(UserError, match="Cannot load the model"):
+            paint(model=model)
+        shutil.copy(checkpoint() / lost, model / lost)
     for part in ("text_encoder", "unet"):
         next((model / part).glob("*.safetensors")).write_text("version https://git-lfs…")
         with pytest.raises(UserError, match="Cannot load the model"):
@@ -302,6 +326,10 @@ def test_a_model_by_hub_id_is_pinned_and_a_missing_one_explained(
     built = oddroad(*build, "--model", "some/model", env=env)
     assert "6 of the 20 steps run" in built.stderr and built.returncode == 0
     assert Workspace(tmp_path / "w").manifest.materials.models[0].revision == commit
+
+    shutil.copytree(checkpoint(), cache / f"models--some--model/snapshots/{commit[::-1]}")
+    (refs / "main").write_text(commit[::-1])  # a new commit does not strand the workspace
+    assert oddroad(*build, "--model", "some/model", env=env).returncode == 0
 
 
 @pytest.mark.weights

@@ -58,3 +58,25 @@ def test_a_table_may_come_from_another_recipe_or_implementation():
 
 def test_the_papers_80_keywords():
     assert len(read_words("keywords")) == 80
+
+
+@pytest.mark.parametrize("text", ["deer, cone", '["deer"]', "word;count", "deer\t3"])
+def test_a_word_list_that_is_a_table_is_refused(tmp_path, text):
+    (tmp_path / "words.txt").write_text(text)
+    with pytest.raises(UserError, match="line 1 looks like a list"):
+        read_words(str(tmp_path / "words.txt"))
+
+
+def test_a_word_list_may_lie_beside_its_recipe(tmp_path):
+    (tmp_path / "mine.txt").write_text("Deer  # large\n")
+    (tmp_path / "mine.toml").write_text('extends = "locations"\npainter.words = "mine.txt"')
+    recipe = load_recipe(tmp_path / "mine.toml")
+    assert read_words(recipe.painter["words"]) == ["deer"]
+    assert recipe.portable().painter["words"] == "mine.txt"
+
+
+def test_a_changed_recipe_says_so():
+    assert load_recipe("lostandfound-hybrid-v2").description.startswith("Version 2")
+    fewer, pasted = (load_recipe("locations", f"painter.{it}") for it in ("steps=2", "use=paste"))
+    assert fewer.description.startswith("With another painter.steps, after: Hybrids")
+    assert (fewer.name, pasted.name) == ("locations", "locations-changed")

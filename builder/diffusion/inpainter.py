@@ -19,6 +19,7 @@ from .samplers import scheduler_for
 FLAGGED, NOT_FINITE = "flagged by the safety checker", "NaN from the model"
 
 _BYTES_PER_PIXEL = 3000  # a guess at one image's activations in half precision
+_FEWEST_TOKENS, _MOST_POSITIONS = 26, 4096
 _NANS_AT_START = 8  # so many before any sound image: the precision is at fault, not the samples
 
 
@@ -83,7 +84,7 @@ class Inpainter:
         if self._nans >= _NANS_AT_START and not self._any_sound:
             raise UserError(
                 f"The model gives nothing but NaN in {self.precision} on this device. "
-                "Repeat the command with --precision fp32, or check the weights."
+                "Repeat the command with --precision fp32 --repaint, or check the weights."
             )
 
     def _note_long_prompts(self, requests: Sequence[Request]) -> None:
@@ -114,6 +115,13 @@ def _load(checkpoint: Checkpoint, precision: Precision) -> Any:
     finally:
         if had_bars:
             logging.enable_progress_bar()
+    for tokenizer in filter(None, (pipeline.tokenizer, getattr(pipeline, "tokenizer_2", None))):
+        # Without its files a tokenizer still loads, and then reads every word alike.
+        if len(tokenizer) < _FEWEST_TOKENS or tokenizer.model_max_length > _MOST_POSITIONS:
+            raise UserError(
+                f"Cannot load the model '{checkpoint.weights.ref.id}': files of its tokenizer are "
+                "missing. Download all of it."
+            )
     if pipeline.unet.config.in_channels == 4:
         log.warning(f"{checkpoint.weights.ref.id} was not trained to inpaint: expect seams.")
     pipeline.set_progress_bar_config(disable=True)

@@ -46,16 +46,17 @@ class Canvas:
 
         mask = np.zeros((self._crop.height, self._crop.width), np.uint8)
         mask[self._place_in_crop.slices] = soft
-        self._mask = _resized(Image.fromarray(mask), _SCALED_TO, Image.Resampling.BILINEAR)
-        scaled = Box(0, 0, _SCALED_TO, _SCALED_TO)
+        self._side = side = max(_SCALED_TO, self._crop.width)
+        self._mask = _resized(Image.fromarray(mask), side, Image.Resampling.BILINEAR)
+        scaled, margin = Box(0, 0, side, side), framing.padding * side // _SCALED_TO
         padded = Box.between(*self._mask.getbbox() or (0, 0, 1, 1))
-        padded = padded.grown(framing.padding, framing.padding).within(scaled)
+        padded = padded.grown(margin, margin).within(scaled)
         self._zoom = padded.square(max(padded.width, padded.height), scaled)
 
     @property
     def seen(self) -> Box:
         """The part of the frame that the model sees."""
-        x, y, side, _ = (round(each * self._crop.width / _SCALED_TO) for each in self._zoom)
+        x, y, side, _ = (round(each * self._crop.width / self._side) for each in self._zoom)
         return Box(self._crop.x + x, self._crop.y + y, side, side)
 
     def inputs(self, side: int) -> tuple[Image.Image, Image.Image]:
@@ -81,7 +82,7 @@ class Canvas:
         """Where the crop overhangs the frame, the frame's edge is drawn out."""
         rows, columns = (np.arange(each.start, each.stop) for each in self._crop.slices)
         crop = self._frame.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-        return _resized(Image.fromarray(crop), _SCALED_TO)
+        return _resized(Image.fromarray(crop), self._side)
 
 
 def _crop(target: Box, place: Box, frame: Box, framing: Framing) -> Box:

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from ...benchmark.geometry import Box
 from ...benchmark.samples import NOTHING_FOUND, blend
-from ...core.devices import best_precision, pick_device
+from ...core.devices import OutOfMemory, best_precision, needing_memory, pick_device
 from ...core.errors import UserError, log, require_extra
 from ...core.files import digest
 from ...core.models import Weights
@@ -87,8 +87,9 @@ class Inpaint:
         checkpoint, sam = self._models
         device = pick_device(self._denoising.device)
         precision = self._denoising.precision or best_precision(device)
-        self._sam = Sam(sam, device, precision, SIDE)
-        self._inpainter = Inpainter(checkpoint, self._denoising, device, precision)
+        with needing_memory():
+            self._sam = Sam(sam, device, precision, SIDE)
+            self._inpainter = Inpainter(checkpoint, self._denoising, device, precision)
         self.batch_size = self._inpainter.batch_size
         if device.type == "mps":  # it takes work from one thread at a time
             self._labelling = self._painting
@@ -127,8 +128,12 @@ class Inpaint:
         pixels, place = canvas.patch(answer)
         frame = order.scenery.pixels.copy()
         frame[place.slices] = blend(frame[place.slices], pixels)
-        with self._labelling:
-            found = find_object(self._sam, frame, canvas.alpha > 0, place)
+        try:
+            with self._labelling, needing_memory():
+                found = find_object(self._sam, frame, canvas.alpha > 0, place)
+        except OutOfMemory:  # the next batch has filled the device
+            with self._painting, needing_memory():
+                found = find_object(self._sam, frame, canvas.alpha > 0, place)
         visible = canvas.alpha >= canvas.alpha.max() / 2
         mask = visible & (False if found is None else found)
         return Painting(

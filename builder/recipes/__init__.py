@@ -3,24 +3,19 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta
 from msgspec.structs import replace
 
 from ...core.errors import UserError, unknown
 from ...core.files import PathLike, read_text
 from ...core.plugins import load_plugin
-from ...core.records import Record, settings_from
-
-Table = dict[str, Any]
-Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+from ...core.records import settings_from
+from .recipe import MAY_BE_PATHS, OF_THE_MACHINE, TERMS, Recipe, Table
 
 _BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"), key=lambda it: it.stem)
 }
-_MAY_BE_PATHS = ("model", "sam", "words")
-_OF_THE_MACHINE = ("device", "precision", "batch_size")
 # Where an implementation's settings come from, when a recipe switches to it.
 _HOME_OF = {
     "paste": "paste",
@@ -29,50 +24,6 @@ _HOME_OF = {
     "replacing": "nuimages-single",
     "scattered": "locations",
 }
-
-
-class Recipe(Record, frozen=True, omit_defaults=True):
-    """Each table names its implementation with `use`, and that checks the table's other keys."""
-
-    name: str
-    description: str
-    per_scene: Count
-    source: Table = {}  # noqa: RUF012
-    placing: Table = {}  # noqa: RUF012
-    painter: Table = {}  # noqa: RUF012
-    controls: Table | None = None
-    """Set in a recipe that is made from a workspace, whose other tables it then takes."""
-    limit: Count | None = None
-    max_scenes: Count | None = None
-    """For a build that names no scenes."""
-    places_per_concept: Count | None = None
-    series: str | None = None
-    """Recipes of different series draw differently from one seed."""
-
-    def with_settings(self, part: str, **settings: object) -> "Recipe":
-        """A copy in which the table `part` has those of the settings that are not None."""
-        given = {key: value for key, value in settings.items() if value is not None}
-        return replace(self, **{part: {**getattr(self, part), **given}})
-
-    def portable(self) -> "Recipe":
-        """What is stored: nothing about the machine, and of a model's path only its last name."""
-
-        def cleaned(table: Table) -> Table:
-            return {
-                key: _last_name(value) if key in _MAY_BE_PATHS else value
-                for key, value in table.items()
-                if key not in _OF_THE_MACHINE
-            }
-
-        is_ours = str(self.painter.get("use")).lower() == "inpaint"
-        painter = cleaned(self.painter) if is_ours else self.painter
-        return replace(self, source=cleaned(self.source), painter=painter)
-
-
-def _last_name(value: object) -> object:
-    if isinstance(value, str) and (path := Path(value).expanduser()).exists():
-        return path.resolve().name
-    return value
 
 
 def built_in_recipes() -> dict[str, str]:
@@ -87,14 +38,32 @@ def recipe_text(recipe: PathLike) -> str:
 def load_recipe(recipe: PathLike, overrides: Sequence[str] = ()) -> Recipe:
     """A built-in recipe or a file, with overrides such as `placing.min_pixels=32`."""
     path = _locate(recipe)
-    table = {"name": path.stem, **_extended(path)}
+    own = _parse(path)
+    base = _extended(path) if path in _BUILT_IN.values() else _start_of(own)
+    table = {"name": path.stem, **_merged(_start_of(own), _with_files_beside(own, path))}
     for override in [overrides] if isinstance(overrides, str) else overrides:
         table = _merged(table, _parse_override(override))
     if key := min(table.keys() - Recipe.__struct_fields__, default=None):  # it may lack its table
         tables = {part: each for part, each in table.items() if isinstance(each, dict)}
         nested = [f"{part}.{name}" for part in tables.keys() - {key} for name in tables[part]]
         raise unknown("setting", key, [*Recipe.__struct_fields__, *nested])
-    return settings_from(table, Recipe)
+    return _owning_up(settings_from(table, Recipe), base)
+
+
+def _owning_up(recipe: Recipe, base: Table) -> Recipe:
+    """A changed recipe must not pass for the one that it started from."""
+    if recipe.description != base.get("description"):
+        return recipe
+    changed = [
+        f"{part}.{key}"
+        for part in ("placing", "painter")
+        for key, value in getattr(recipe, part).items()
+        if value != base.get(part, {}).get(key) and key not in (*TERMS, *OF_THE_MACHINE)
+    ]
+    switched = [key for key in changed if key.endswith(".use")]
+    name = f"{recipe.name}-changed" if switched and recipe.name in _BUILT_IN else recipe.name
+    preface = f"With another {', '.join(switched or changed)}, after: " if changed else ""
+    return replace(recipe, name=name, description=preface + recipe.description)
 
 
 def implementation(part: str, table: Table, built_in: Mapping[str, str]) -> tuple[Any, Table]:
@@ -115,8 +84,22 @@ def _locate(recipe: PathLike) -> Path:
 
 
 def _extended(path: Path) -> Table:
-    table = _parse(path)
-    return _merged(_built_in(table.pop("extends")) if "extends" in table else {}, table)
+    own = _parse(path)
+    return _merged(_start_of(own), own)
+
+
+def _start_of(own: Table) -> Table:
+    return _built_in(own["extends"]) if "extends" in own else {}
+
+
+def _with_files_beside(own: Table, path: Path) -> Table:
+    """A word list or a model that a recipe's file names may lie beside that file."""
+    painter = own.get("painter")
+    if path in _BUILT_IN.values() or not isinstance(painter, dict):
+        return own
+    named = {key: it for key in MAY_BE_PATHS if isinstance(it := painter.get(key), str)}
+    found = {key: str(path.parent / it) for key, it in named.items() if (path.parent / it).exists()}
+    return {**own, "painter": painter | found}
 
 
 def _built_in(name: object) -> Table:
@@ -147,7 +130,7 @@ def _parse_override(override: str) -> Table:
 
 def _merged(base: Table, changes: Table) -> Table:
     """Whole recipes. A table that extends another recipe's, or changes `use`, starts afresh."""
-    starts, changes = dict(base), dict(changes)
+    starts, changes = dict(base), {key: it for key, it in changes.items() if key != "extends"}
     for part, new in changes.items():
         if not isinstance(new, dict):
             continue

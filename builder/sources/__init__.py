@@ -17,7 +17,16 @@ from .layout import Frame, Instance, Layout, Region, TellsObjectsApart
 from .listing import scene_id
 from .photos import DEFAULT_SAM, Photos, seems_labelled
 
-__all__ = ["Frame", "Instance", "Layout", "Region", "Source", "TellsObjectsApart", "open_source", "scene_id"]
+__all__ = [
+    "Frame",
+    "Instance",
+    "Layout",
+    "Region",
+    "Source",
+    "TellsObjectsApart",
+    "open_source",
+    "scene_id",
+]
 
 BUILT_IN = {
     "comma10k": f"{__name__}.comma10k:Comma10k",
@@ -53,6 +62,7 @@ class SourceSettings(Record, frozen=True):
     splits: tuple[str, ...] | str = ()
     scenes: tuple[str, ...] | str = ()
     sam: str = DEFAULT_SAM
+    device: str | None = None
     paper: Paper | None = None
     licence: str | None = None
     credit: str | None = None
@@ -106,7 +116,7 @@ def open_source(path: PathLike | None, table: Table) -> Source:
 
 def _layout(name: str, settings: SourceSettings) -> Layout:
     kind = load_plugin("source", name, BUILT_IN)
-    return Photos(settings.sam) if kind is Photos else kind()
+    return Photos(settings.sam, settings.device) if kind is Photos else kind()
 
 
 def _download(settings: SourceSettings) -> str:
@@ -126,10 +136,8 @@ def _recognise(root: Path, settings: SourceSettings) -> tuple[Layout, list[Frame
         layout = _layout(name, settings)
         if frames := layout.frames(root):
             return layout, frames
-    raise UserError(
-        f"Found no street scenes with labels in {root}. {_download(settings) or _LAYOUTS}\n"
-        + _WITHOUT_LABELS
-    )
+    lines = f"Found no street scenes with labels in {root}.", _LAYOUTS, _download(settings)
+    raise UserError("\n".join(filter(None, (*lines, _WITHOUT_LABELS))))
 
 
 def _check_names(frames: Iterable[Frame]) -> None:

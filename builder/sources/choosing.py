@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import UserError
+from ...core.errors import UserError, log
 from .layout import Frame
 
 
@@ -23,6 +23,8 @@ def of_splits(frames: list[Frame], splits: list[str], root: Path) -> list[list[F
             f"The recipe takes the splits {', '.join(splits)}, and {root} has {', '.join(present)}."
             f"\nAdd the missing one, or choose others: --set source.splits={','.join(present)}"
         )
+    if "mini" not in present and (absent := set(wanted) - {"mini", *present}):
+        log.warning(f"{root} lacks the split {', '.join(sorted(absent))}, which the recipe takes.")
     return [[frame for frame in frames if frame.split == split] for split in wanted]
 
 

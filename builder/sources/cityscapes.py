@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...benchmark.samples import Terms
-from ...core.errors import UserError
+from ...core.errors import UserError, log, plural, some
 from ...core.folders import users_files
 from ...core.pictures import Pixels
 from .id_maps import instances_of, read_ids, regions_of
@@ -59,6 +59,13 @@ def paired(
         if images and not folders:
             raise UserError(f"{root} has images, but not their labels {kind}/{split}/.\n{download}")
         labels = {it.name.lower(): it for each in folders for it in users_files(each, {".png"})}
+        scenes = {match["scene"].lower() for match, _ in images}
+        named = (it.removesuffix(f"_{kind.lower()}_labelids.png") for it in labels)
+        if lost := [it for it in named if it not in scenes and name.fullmatch(f"{it}_leftimg8bit")]:
+            log.warning(
+                f"{root} has labels but no image for {plural(len(lost), 'frame')}: {some(lost)}. "
+                "Is the download complete?"
+            )
         for match, image in images:
             names = (f"{match['scene']}_{kind}_{ids}.png" for ids in ("labelIds", "instanceIds"))
             paths = (labels.get(it.lower()) or folders[0] / image.parent.name / it for it in names)

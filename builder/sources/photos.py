@@ -28,8 +28,8 @@ _LABELLED = re.compile(r"masks?|labels?|annotations?|.*annot|gtfine|gtcoarse|lef
 class Photos:
     terms = Terms("photos")
 
-    def __init__(self, sam: str = DEFAULT_SAM) -> None:
-        self._model = sam
+    def __init__(self, sam: str = DEFAULT_SAM, device: str | None = None) -> None:
+        self._model, self._device = sam, device
         self._lock = threading.Lock()
 
     @cached_property
@@ -57,7 +57,7 @@ class Photos:
         from ..sam import Sam
         from .roads import SIDE
 
-        device = pick_device()
+        device = pick_device(self._device)
         return Sam(self.weights, device, best_precision(device), SIDE)
 
 

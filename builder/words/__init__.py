@@ -12,9 +12,9 @@ _MAX_LENGTH = 200
 
 def read_words(words: str | list[str]) -> list[str]:
     """A built-in list, a file with one to a line, or the words themselves. Sorted, each once."""
-    lines = words if isinstance(words, list) else read_text(_locate(words)).splitlines()
+    lines = words if isinstance(words, list) else _lines_of(_locate(words))
     tidy = {" ".join(line.lower().split()) for line in lines}
-    found = sorted(word for word in tidy if word and not word.startswith("#"))
+    found = sorted(word for word in tidy if word)
     if not found:
         raise UserError(f"painter.words: {words} holds no word.")
     if odd := [word for word in found if len(word) > _MAX_LENGTH or not word.isprintable()]:
@@ -23,6 +23,17 @@ def read_words(words: str | list[str]) -> list[str]:
             "characters. Give UTF-8 text, with one to a line."
         )
     return found
+
+
+def _lines_of(path: Path) -> list[str]:
+    lines = [line.partition("#")[0].strip() for line in read_text(path).splitlines()]
+    for number, line in enumerate(lines, start=1):
+        if set(line) & set(',;\t["'):
+            raise UserError(
+                f"{path}, line {number} looks like a list or a table: {line[:40]!r}. "
+                "Give one word or phrase a line."
+            )
+    return lines
 
 
 def _locate(name: str) -> Path:

@@ -1,0 +1,174 @@
+"""Our operators and panel in FiftyOne's App. keys.js binds keys to the operators."""
+
+from typing import Any
+
+import fiftyone.operators as foo
+from fiftyone.operators import types
+
+from ..curation.review import OTHER
+from ..curation.stocktaking import Rate, take_stock
+from ..examining.doubting import REASONS
+from .backend import PLUGIN
+from .desk import Desk
+from .layout import PAGE, WORKSPACE
+
+_REASONS = (*REASONS, OTHER)
+_KEYS = {
+    "K": "keep",
+    **{str(number): f"reject: {reason}" for number, reason in enumerate(_REASONS, start=1)},
+    "A": "keep the rest, next page",
+    "U": "undo",
+    "F": "whole frame",
+}
+_WORST = 5
+
+
+def register(plugin: Any) -> None:
+    for each in (Keep, Reject, Undo, AcceptPage, WholeFrame, ReviewPanel):
+        plugin.register(each)
+
+
+def _desk(ctx: Any) -> Desk | None:
+    """None where the App shows another dataset."""
+    desk = getattr(Desk, "open", None)
+    return desk if desk and ctx.dataset_name == desk.mirror.dataset.name else None
+
+
+class _Action(foo.Operator):
+    key: str
+    title: str
+    icon: str
+    place: Any = types.Places.SAMPLES_VIEWER_ACTIONS
+
+    @property
+    def config(self) -> Any:
+        return foo.OperatorConfig(name=self.key, label=self.title, icon=self.icon)
+
+    def resolve_placement(self, ctx: Any) -> Any:
+        button = types.Button(label=self.title, icon=self.icon, prompt=False)
+        return types.Placement(self.place, button) if self.place and _desk(ctx) else None
+
+    def execute(self, ctx: Any) -> Any:
+        return self.act(ctx, desk) if (desk := _desk(ctx)) else None
+
+    def act(self, ctx: Any, desk: Desk) -> Any:
+        raise NotImplementedError
+
+
+def _decide(ctx: Any, desk: Desk, verdict: Any, reason: str | None = None) -> None:
+    """About the open sample, or else the selected ones. Never about the whole view."""
+    if not (rows := [ctx.current_sample] if ctx.current_sample else ctx.selected):
+        ctx.ops.notify("Open or select a painting first.")
+        return
+    order = ctx.view.values("id") if ctx.current_sample else []
+    desk.decide(rows, verdict, reason)
+    if following := order[order.index(rows[0]) + 1 :] if rows[0] in order else []:
+        ctx.ops.open_sample(following[0])
+    else:
+        _back_to_grid(ctx)
+
+
+def _back_to_grid(ctx: Any) -> None:
+    ctx.ops.close_sample()
+    ctx.ops.clear_selected_samples()
+    ctx.ops.reload_dataset()
+
+
+class Keep(_Action):
+    key, title, icon = "keep", "Keep (K)", "check"
+
+    def act(self, ctx: Any, desk: Desk) -> None:
+        _decide(ctx, desk, "keep")
+
+
+class Reject(_Action):
+    key, title, icon, place = "reject", "Reject (1 to 6)", "close", None
+
+    def resolve_input(self, ctx: Any) -> Any:
+        form = types.Object()
+        form.enum("reason", list(_REASONS), required="number" not in ctx.params)
+        return types.Property(form)
+
+    def act(self, ctx: Any, desk: Desk) -> None:
+        _decide(ctx, desk, "reject", ctx.params.get("reason") or _REASONS[ctx.params["number"] - 1])
+
+
+class Undo(_Action):
+    key, title, icon, place = "undo", "Undo (U)", "undo", None
+
+    def act(self, ctx: Any, desk: Desk) -> None:
+        if not (rows := desk.undo()):
+            ctx.ops.notify("There is nothing to undo.")
+        elif ctx.current_sample and len(rows) == 1 and rows[0] != ctx.current_sample:
+            ctx.ops.open_sample(rows[0])
+        else:
+            _back_to_grid(ctx)
+
+
+class AcceptPage(_Action):
+    key, title, icon = "accept_page", "Keep the rest of this page (A)", "done_all"
+    place = types.Places.SAMPLES_GRID_ACTIONS
+
+    def act(self, ctx: Any, desk: Desk) -> None:
+        if ctx.current_sample or ctx.request_params.get("view_name") != PAGE:
+            ctx.ops.notify(f"A page is accepted in the grid of the saved view '{PAGE}'.")
+            return
+        desk.accept_page(ctx.view.values("id"))
+        _back_to_grid(ctx)
+
+
+class WholeFrame(_Action):
+    key, title, icon = "whole_frame", "Whole frame (F)", "panorama"
+
+    def act(self, ctx: Any, desk: Desk) -> None:
+        for row in [ctx.current_sample] if ctx.current_sample else ctx.selected[-1:]:
+            ctx.trigger(f"{PLUGIN}/show_picture", {"path": f"/oddroad/frame/{row}.jpg"})
+
+
+class ReviewPanel(foo.Panel):
+    @property
+    def config(self) -> Any:
+        return foo.PanelConfig(
+            name=WORKSPACE, label="Review", icon="fact_check", surfaces="grid modal"
+        )
+
+    def on_load(self, ctx: Any) -> None:
+        if not (desk := _desk(ctx)):
+            return
+        with desk.lock:
+            progress = take_stock(desk.review)
+        states, state = progress.states, ctx.panel.state
+        done = states["kept"] + states["rejected"]
+        state.headline = f"**{done:,} of {sum(states.values()):,} reviewed.** {_advice(states)}"
+        state.states = [{"name": name, "value": f"{it:,}"} for name, it in states.items() if it]
+        state.concepts, state.scenes = _rows(progress.by_concept), _rows(progress.by_scene)
+        state.keys = [{"name": key, "value": action} for key, action in _KEYS.items()]
+
+    on_change_ctx = on_change_current_sample = on_change_selected = on_load
+
+    def render(self, ctx: Any) -> Any:
+        panel = types.Object()
+        panel.str("headline", view=types.MarkdownView())
+        # Tables, unlike Markdown, show a prompt as the text that it is.
+        for name, headings in {
+            "states": ("State", "Paintings"),
+            "keys": ("Key", "Action"),
+            "concepts": ("Concept", "Rejected"),
+            "scenes": ("Scene", "Rejected"),
+        }.items():
+            if ctx.panel.get_state(name):
+                table = types.TableView(size="small")
+                for column, heading in zip(("name", "value"), headings, strict=True):
+                    table.add_column(column, label=heading)
+                panel.list(name, types.Object(), view=table)
+        return types.Property(panel)
+
+
+def _rows(rates: list[Rate]) -> list[dict[str, str]]:
+    return [{"name": it.name, "value": f"{it.rejected} of {it.reviewed}"} for it in rates[:_WORST]]
+
+
+def _advice(states: dict[Any, int]) -> str:
+    if states["conflict"] + states["doubtful"] + states["audit"] + states["untriaged"]:
+        return ""
+    return "Triage trusts the rest." if states["trusted"] else "You can release now."

@@ -1,0 +1,1 @@
+"""What people and triage make of a workspace's paintings. It needs no FiftyOne."""

@@ -1,0 +1,86 @@
+"""How far a review has come, and merging other curators' work into it."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import get_args
+
+from ...benchmark.samples import Sample
+from ...core.errors import UserError, log, plural
+from ...core.files import PathLike, subfolder
+from ...core.folders import kind_of, users_files
+from ...core.records import Record
+from ..summary import tally
+from .decisions import Decision, read_decisions
+from .review import DECISIONS, Review, State
+
+
+class Rate(Record, frozen=True):
+    name: str
+    rejected: int
+    reviewed: int
+
+
+class Stocktake(Record, frozen=True):
+    states: dict[State, int]
+    reasons: dict[str, int]
+    by_concept: list[Rate]
+    """Those with a rejection, the worst first."""
+    by_scene: list[Rate]
+    conflicts: dict[str, tuple[Decision, ...]]
+
+
+def take_stock(review: Review) -> Stocktake:
+    states = {name: review.state(name) for name in review.samples}
+    rejected = [name for name, state in states.items() if state == "rejected"]
+    reviewed = [name for name, state in states.items() if state in ("kept", "rejected")]
+
+    def rates(key: Callable[[Sample], str]) -> list[Rate]:
+        bad, seen = (
+            Counter(key(review.samples[it]) for it in each) for each in (rejected, reviewed)
+        )
+        found = (Rate(name, count, seen[name]) for name, count in bad.items())
+        # One rejection of one says less than nine of ten.
+        return sorted(found, key=lambda it: (-it.rejected / (it.reviewed + 2), it.name))
+
+    counts = Counter(states.values())
+    return Stocktake(
+        states={state: counts[state] for state in get_args(State)},
+        reasons=tally(str(review.standing(name).opinion.reason) for name in rejected),
+        by_concept=rates(lambda sample: sample.objects[0].concept),
+        by_scene=rates(lambda sample: sample.scene),
+        conflicts={
+            name: review.standing(name).conflict for name in states if states[name] == "conflict"
+        },
+    )
+
+
+def decisions(work: PathLike, merge: Sequence[PathLike] | PathLike = ()) -> Stocktake:
+    """Take over decision files, folders of them or other copies of `work`, and take stock."""
+    review = Review(work)
+    places = [merge] if isinstance(merge, str | os.PathLike) else merge
+    given = [_decisions_in(Path(place), review) for place in places]
+    if given:
+        new = review.ledger.merge(each for found in given for each in found)
+        log.info(f"Merged {plural(new, 'new decision')}.")
+    return take_stock(review)
+
+
+def _decisions_in(place: Path, review: Review) -> list[Decision]:
+    files = [place]
+    if place.is_dir():
+        folder = subfolder(place, {DECISIONS}) or (None if kind_of(place) else place)
+        files = users_files(folder, {".jsonl"}) if folder else []
+    found = [decision for path in files for decision in read_decisions(path)]
+    if not found:
+        raise UserError(f"{place} holds no decisions. Give files from a workspace's {DECISIONS}/.")
+    painted = {
+        it.patch_hash for it in review.workspace.outcomes.history() if isinstance(it, Sample)
+    }
+    strangers = sum(each.patch not in painted for each in found)
+    if strangers == len(found):
+        raise UserError(f"The decisions in {place} are about the paintings of another workspace.")
+    if strangers:
+        log.warning(f"{plural(strangers, 'decision')} in {place} match no painting here.")
+    return found

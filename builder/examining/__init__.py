@@ -1,0 +1,1 @@
+"""Guessing which paintings failed. It orders people's work, and decides nothing."""

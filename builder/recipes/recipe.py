@@ -1,0 +1,63 @@
+"""A recipe, once it is read."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from ...core.records import Record
+
+Table = dict[str, Any]
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+
+MAY_BE_PATHS = ("model", "sam", "words")
+TERMS = ("licence", "credit")
+OF_THE_MACHINE = ("device", "precision", "batch_size")
+
+
+class Recipe(Record, frozen=True, omit_defaults=True):
+    """Each table names its implementation with `use`, and that checks the table's other keys."""
+
+    name: str
+    description: str
+    per_scene: Count
+    source: Table = {}  # noqa: RUF012
+    placing: Table = {}  # noqa: RUF012
+    painter: Table = {}  # noqa: RUF012
+    controls: Table | None = None
+    """Set in a recipe that is made from a workspace, whose other tables it then takes."""
+    limit: Count | None = None
+    max_scenes: Count | None = None
+    """For a build that names no scenes."""
+    places_per_concept: Count | None = None
+    series: str | None = None
+    """Recipes of different series draw differently from one seed."""
+
+    @property
+    def painter_name(self) -> str:
+        return str(self.painter.get("use")).lower()
+
+    def with_settings(self, part: str, **settings: object) -> "Recipe":
+        """A copy in which the table `part` has those of the settings that are not None."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        return replace(self, **{part: {**getattr(self, part), **given}})
+
+    def portable(self) -> "Recipe":
+        """What is stored: nothing about the machine, and of a model's path only its last name."""
+
+        def cleaned(table: Table) -> Table:
+            return {
+                key: _last_name(value) if key in MAY_BE_PATHS else value
+                for key, value in table.items()
+                if key not in OF_THE_MACHINE
+            }
+
+        painter = cleaned(self.painter) if self.painter_name == "inpaint" else self.painter
+        return replace(self, source=cleaned(self.source), painter=painter)
+
+
+def _last_name(value: object) -> object:
+    if isinstance(value, str) and (path := Path(value).expanduser()).exists():
+        return path.resolve().name
+    return value

@@ -1,0 +1,92 @@
+"""`triage`: examine a workspace's paintings, and say which are likely to have failed."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import msgspec
+import numpy as np
+
+from ..benchmark.samples import Sample, compose
+from ..core.devices import best_precision, pick_device
+from ..core.engine import Progress, Stage, silent
+from ..core.errors import require_extra
+from ..core.files import PathLike
+from ..core.folders import own_folder
+from ..core.models import Weights
+from ..core.pictures import PictureStore
+from ..core.records import Record
+from .curation.review import Review, State
+from .examining.evidence import VERSION, Case
+from .examining.records import Examination
+from .painters import Layer
+from .sampling import load_scenery
+from .scenery import Scenery
+from .workspace import WorkspaceManifest
+
+
+class Proposal(Record, frozen=True):
+    sample: str
+    probability: float
+    """That the painting failed."""
+    reason: str
+    """The likeliest, if it did."""
+    state: State
+
+
+def triage(
+    work: PathLike,
+    *,
+    model: str | None = None,
+    device: str | None = None,
+    progress: Progress = silent,
+) -> list[Proposal]:
+    """The most doubtful first. Only paintings that are new since the last call are examined."""
+    with own_folder(work, WorkspaceManifest.read(work)):
+        review = Review(work)
+        known = review.examinations.of(review.samples.values())
+        if new := [sample for name, sample in review.samples.items() if name not in known]:
+            _examine(review, new, model, device, progress)
+    proposals = (Proposal(name, *it, review.state(name)) for name, it in review.doubts.items())
+    return sorted(proposals, key=lambda each: (-each.probability, each.sample))
+
+
+def _examine(
+    review: Review, samples: list[Sample], model: str | None, device: str | None, progress: Progress
+) -> None:
+    require_extra("build")
+    from .examining.examiner import MODEL, Examiner
+
+    workspace, chosen, weights = review.workspace, pick_device(device), Weights.find(model or MODEL)
+    examiner = Examiner(weights, chosen, best_precision(chosen))
+    scenery = lru_cache(maxsize=2)(
+        lambda it: load_scenery(workspace.surveys[it], workspace.pictures)
+    )
+
+    def examine(batch: Sequence[Sample]) -> Iterator[Examination]:
+        cases = [_case(sample, scenery(sample.scene), workspace.pictures) for sample in batch]
+        for sample, evidence in zip(batch, examiner(cases), strict=True):
+            encoded = msgspec.Raw(msgspec.json.encode(evidence))
+            yield Examination(sample.id, sample.patch_hash, VERSION, weights.ref, encoded)
+
+    Stage("Examining", examine, batch_size=16, threads=1).run(
+        sorted(samples, key=lambda sample: sample.scene),
+        keep=review.examinations.add,
+        progress=progress,
+    )
+
+
+def _case(sample: Sample, scenery: Scenery, pictures: PictureStore) -> Case:
+    label = sample.objects[0]
+    place, painted = label.box, np.ones((label.box.height, label.box.width), bool)
+    for patch in sample.patches[-1:]:
+        pixels, place = Layer.of(patch, pictures)
+        painted = pixels[..., 3] > 0
+    return Case(
+        before=scenery.pixels,
+        after=compose(scenery.pixels, sample.patches, pictures.get),
+        road=scenery.road,
+        place=place,
+        painted=painted,
+        mask=None if sample.review else np.ascontiguousarray(label.mask.decode()[place.slices]),
+        replaced=label.target if scenery.replaced_by(label.target) else None,
+    )
