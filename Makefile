@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench mongod
 
 demo: $(INSTALLED)
 	$(BIN)/oddroad demo
 
-test: $(INSTALLED)
+test: $(INSTALLED) mongod
 	$(BIN)/pytest
 
 lint: $(INSTALLED)
@@ -15,8 +15,15 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
 
-bench: $(INSTALLED)
-	for job in score paste detect nuimages inpaint; do $(BIN)/python tests/speed/$$job.py || exit; done
+bench: $(INSTALLED) mongod
+	for job in score paste detect nuimages curate inpaint; do $(BIN)/python tests/speed/$$job.py || exit; done
+
+# On some systems FiftyOne brings no MongoDB. Without one, the App's tests skip.
+mongod: $(INSTALLED)
+	@$(BIN)/python -c 'from oddroad.builder.app.backend import find_mongod as f; f()' 2>/dev/null || { \
+	conda=$$(command -v micromamba || command -v mamba || command -v conda) && \
+	$$conda create --quiet --yes --prefix "$$PWD/.venv/mongodb" --override-channels -c conda-forge mongodb && \
+	ln -sf ../mongodb/bin/mongod $(BIN)/mongod; } || echo "Found no MongoDB, and could not install one."
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "oddroad needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
@@ -17,7 +18,7 @@ from ...core.errors import UserError
 HOST = "127.0.0.1"
 PLUGIN = "@oddroad/curate"
 
-_OPERATORS = ["keep", "reject", "undo", "accept_page", "whole_frame"]
+_OPERATORS = ["keep", "reject", "undo", "accept_page", "step", "whole_frame"]
 _STARTING_SECONDS = 60
 _NO_MONGOD = """FiftyOne needs MongoDB, and no `mongod` was found. Do one of these:
   conda install -c conda-forge mongodb, or install it from www.mongodb.com, so that it is on PATH
@@ -65,6 +66,8 @@ def fiftyone_backend(folder: Path) -> Iterator[None]:
             FIFTYONE_DO_NOT_TRACK="true",
             FIFTYONE_PLUGINS_DIR=plugins,
             FIFTYONE_PLUGINS_CACHE_ENABLED="true",
+            FIFTYONE_APP_GRID_ZOOM="6",
+            FIFTYONE_LOGGING_LEVEL="WARNING",
             FIFTYONE_SERVER="1",
             FIFTYONE_SHOW_PROGRESS_BARS="false",
             FIFTYONE_EXECUTION_STORE_NOTIFICATION_SERVICE_DISABLED="true",
@@ -103,9 +106,9 @@ def _connect() -> None:
 
 
 def find_mongod() -> str:
-    from fiftyone.constants import FIFTYONE_DB_BIN_DIR
-
-    folders = FIFTYONE_DB_BIN_DIR, os.environ.get("PATH", ""), str(Path(sys.executable).parent)
+    """FiftyOne's own, or one on PATH, or one in this environment though it is not activated."""
+    own = str(distribution("fiftyone").locate_file("fiftyone/db/bin"))
+    folders = own, os.environ.get("PATH", ""), str(Path(sys.executable).parent)
     if not (found := shutil.which("mongod", path=os.pathsep.join(folders))):
         raise UserError(_NO_MONGOD)
     return found

@@ -2,6 +2,7 @@
 (() => {
   const PLUGIN = "@oddroad/curate";
   const ACTIONS = { k: "keep", u: "undo", a: "accept_page", f: "whole_frame" };
+  const STEPS = { arrowleft: -1, arrowright: 1 };
   const { Operator, OperatorConfig, executeOperator, registerOperator } = window.__foo__;
   let busy = false;
   let overlay = null;
@@ -28,23 +29,57 @@
     }
   }
 
+  const isSampleOpen = () => new URLSearchParams(location.search).has("id");
+
+  function actionFor(key) {
+    if (/^[1-6]$/.test(key)) return ["reject", { number: Number(key) }];
+    if (key in STEPS) return isSampleOpen() && ["step", { offset: STEPS[key] }];
+    return key in ACTIONS && [ACTIONS[key], {}];
+  }
+
+  // On a small screen, the first presses of A show the rest of the page that it will keep.
+  function scrollOn() {
+    let box = document.querySelector("[data-cy=looker]");
+    while (box && !/auto|scroll/.test(getComputedStyle(box).overflowY)) box = box.parentElement;
+    const hidden = box ? box.scrollHeight - box.scrollTop - box.clientHeight : 0;
+    if (hidden > 40) box.scrollBy(0, 0.9 * box.clientHeight);
+    return hidden > 40;
+  }
+
   function onKey(event) {
-    const key = event.key.toLowerCase();
     const isTyping = event.target.closest?.("input:not([type=checkbox]), textarea, [contenteditable]");
-    const action = /^[1-6]$/.test(key) ? "reject" : ACTIONS[key];
     const isOurs = location.pathname.startsWith("/datasets/oddroad-");
     if (!isOurs || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    const action = actionFor(event.key.toLowerCase());
     if (!action && !overlay) return;
     event.preventDefault();
     event.stopImmediatePropagation();
     if (overlay) return closePicture();
     // A key that comes before the next painting shows would decide one that nobody saw.
     if (busy || event.repeat) return;
+    const [name, params] = action;
+    if (name === "accept_page" && !isSampleOpen() && scrollOn()) return;
     busy = true;
-    const params = action === "reject" ? { number: Number(key) } : {};
     const callback = () => setTimeout(() => (busy = false), 200);
-    executeOperator(`${PLUGIN}/${action}`, params, { callback });
+    const execute = () => executeOperator(`${PLUGIN}/${name}`, params, { callback });
+    setTimeout(execute, draggedAt + 3 * SAVE_MS - Date.now()); // let a dragged box be saved first
   }
+
+  // The App saves a dragged box only every three seconds, and has no setting for that.
+  const SAVE_MS = 300;
+  const every = window.setInterval;
+  window.setInterval = (job, ms, ...rest) =>
+    every(job, String(job).includes("annotation:persistenceRequested") ? SAVE_MS : ms, ...rest);
+  let draggedAt = 0;
+  const onRelease = () => isSampleOpen() && (draggedAt = Date.now());
+  window.addEventListener("pointerup", onRelease, true);
+
+  // The grid does not notice what was decided in an open sample.
+  let wasOpen = false;
+  setInterval(() => {
+    if (wasOpen && !isSampleOpen()) executeOperator("reload_dataset");
+    wasOpen = isSampleOpen();
+  }, 100);
 
   registerOperator(ShowPicture, PLUGIN);
   window.addEventListener("keydown", onKey, true);

@@ -10,7 +10,7 @@ from .datasets import colour, new_dataset
 PAGE, WORKSPACE = "page", "review"
 
 _ABOUT = ("prompt", "concept", "scene", "painting")
-_REVIEW = ("state", "note", "decided_by")
+_REVIEW = ("state", "triage", "verdict", "decided_by")
 _FIELDS = {
     **dict.fromkeys(("label", "target"), fo.Detections),
     **dict.fromkeys((*_ABOUT, *_REVIEW, "mirrored"), fo.StringField),
@@ -18,7 +18,13 @@ _FIELDS = {
     "on_page": fo.IntField,
     "mirrored_at": fo.DateTimeField,
 }
-_COLOURS = {"label": "#e69f00", "target": "#56b4e9", "note": "#d55e00", "prompt": "#555555"}
+_COLOURS = {
+    "label": "#e69f00",
+    "target": "#56b4e9",
+    "triage": "#d55e00",
+    "verdict": "#0072b2",
+    "prompt": "#555555",
+}
 _VIEWS = {
     "unreviewed": ["conflict", "doubtful", "audit", "untriaged", "trusted"],
     "doubtful": ["doubtful"],
@@ -31,7 +37,7 @@ def open_dataset(name: str) -> Any:
     """The last visit's, with whatever the user added to it, or else a new one."""
     if fo.dataset_exists(name) and (known := fo.load_dataset(name)).persistent:
         return known
-    dataset: Any = new_dataset(name, _FIELDS, ["label", "target", "note", "prompt", "tags"])
+    dataset: Any = new_dataset(name, _FIELDS, list(_COLOURS))
     colour(dataset, _COLOURS)
     dataset.app_config.sidebar_groups = [
         fo.SidebarGroupDocument(name="tags", paths=["tags", "_label_tags"]),

@@ -23,7 +23,10 @@ class Mirror:
     def __init__(self, name: str, review: Review) -> None:
         self.review = review
         self.dataset = open_dataset(name)
-        self._rows = self.dataset._sample_collection
+        self._rows = rows = self.dataset._sample_collection
+        # After a kill, MongoDB's quick count is wrong, and the App may think itself empty.
+        if rows.estimated_document_count() != rows.count_documents({}):
+            rows.database.validate_collection(rows)
 
     def key(self, name: str) -> ObjectId:
         return object_id(*painting_of(self.review.samples[name]))
@@ -106,7 +109,8 @@ class Mirror:
         fields = {
             "tags": [*_other_tags(row), *filter(None, [verdict])],
             "state": state,
-            "note": reason or _note(review, name),
+            "triage": _note(review, name),
+            "verdict": f"{verdict}: {reason}" if reason else verdict,
             "doubt": doubt and round(doubt.probability, 3),
             "decided_by": standing.by,
             "on_page": page.get(name),

@@ -4,27 +4,21 @@ from typing import Any
 
 import fiftyone.operators as foo
 from fiftyone.operators import types
+from msgspec.structs import asdict
 
+from ...cards.rendering import render
 from ..curation.review import OTHER
-from ..curation.stocktaking import Rate, take_stock
+from ..curation.stocktaking import take_stock
 from ..examining.doubting import REASONS
 from .backend import PLUGIN
 from .desk import Desk
 from .layout import PAGE, WORKSPACE
 
 _REASONS = (*REASONS, OTHER)
-_KEYS = {
-    "K": "keep",
-    **{str(number): f"reject: {reason}" for number, reason in enumerate(_REASONS, start=1)},
-    "A": "keep the rest, next page",
-    "U": "undo",
-    "F": "whole frame",
-}
-_WORST = 5
 
 
 def register(plugin: Any) -> None:
-    for each in (Keep, Reject, Undo, AcceptPage, WholeFrame, ReviewPanel):
+    for each in (Keep, Reject, Undo, AcceptPage, Step, WholeFrame, ReviewPanel):
         plugin.register(each)
 
 
@@ -60,12 +54,21 @@ def _decide(ctx: Any, desk: Desk, verdict: Any, reason: str | None = None) -> No
     if not (rows := [ctx.current_sample] if ctx.current_sample else ctx.selected):
         ctx.ops.notify("Open or select a painting first.")
         return
-    order = ctx.view.values("id") if ctx.current_sample else []
+    following = _neighbour(ctx, 1)  # first, since the decision may take this one out of the view
     desk.decide(rows, verdict, reason)
-    if following := order[order.index(rows[0]) + 1 :] if rows[0] in order else []:
-        ctx.ops.open_sample(following[0])
+    if following:
+        ctx.ops.open_sample(following)
     else:
         _back_to_grid(ctx)
+
+
+def _neighbour(ctx: Any, offset: int) -> str | None:
+    """Of the open sample."""
+    order = ctx.view.values("id") if ctx.current_sample else []
+    if ctx.current_sample not in order:
+        return None
+    place = order.index(ctx.current_sample) + offset
+    return order[place] if 0 <= place < len(order) else None
 
 
 def _back_to_grid(ctx: Any) -> None:
@@ -117,6 +120,16 @@ class AcceptPage(_Action):
         _back_to_grid(ctx)
 
 
+class Step(_Action):
+    """The App's own arrows stop working once an operator has opened a sample."""
+
+    key, title, icon, place = "step", "Skip (arrow keys)", "skip_next", None
+
+    def act(self, ctx: Any, desk: Desk) -> None:
+        if row := _neighbour(ctx, ctx.params.get("offset", 1)):
+            ctx.ops.open_sample(row)
+
+
 class WholeFrame(_Action):
     key, title, icon = "whole_frame", "Whole frame (F)", "panorama"
 
@@ -133,42 +146,14 @@ class ReviewPanel(foo.Panel):
         )
 
     def on_load(self, ctx: Any) -> None:
-        if not (desk := _desk(ctx)):
-            return
-        with desk.lock:
-            progress = take_stock(desk.review)
-        states, state = progress.states, ctx.panel.state
-        done = states["kept"] + states["rejected"]
-        state.headline = f"**{done:,} of {sum(states.values()):,} reviewed.** {_advice(states)}"
-        state.states = [{"name": name, "value": f"{it:,}"} for name, it in states.items() if it]
-        state.concepts, state.scenes = _rows(progress.by_concept), _rows(progress.by_scene)
-        state.keys = [{"name": key, "value": action} for key, action in _KEYS.items()]
+        if desk := _desk(ctx):
+            with desk.lock:
+                stock = take_stock(desk.review)
+            ctx.panel.state.text = render("review.md", **asdict(stock) | {"reasons": _REASONS})
 
     on_change_ctx = on_change_current_sample = on_change_selected = on_load
 
     def render(self, ctx: Any) -> Any:
         panel = types.Object()
-        panel.str("headline", view=types.MarkdownView())
-        # Tables, unlike Markdown, show a prompt as the text that it is.
-        for name, headings in {
-            "states": ("State", "Paintings"),
-            "keys": ("Key", "Action"),
-            "concepts": ("Concept", "Rejected"),
-            "scenes": ("Scene", "Rejected"),
-        }.items():
-            if ctx.panel.get_state(name):
-                table = types.TableView(size="small")
-                for column, heading in zip(("name", "value"), headings, strict=True):
-                    table.add_column(column, label=heading)
-                panel.list(name, types.Object(), view=table)
-        return types.Property(panel)
-
-
-def _rows(rates: list[Rate]) -> list[dict[str, str]]:
-    return [{"name": it.name, "value": f"{it.rejected} of {it.reviewed}"} for it in rates[:_WORST]]
-
-
-def _advice(states: dict[Any, int]) -> str:
-    if states["conflict"] + states["doubtful"] + states["audit"] + states["untriaged"]:
-        return ""
-    return "Triage trusts the rest." if states["trusted"] else "You can release now."
+        panel.str("text", view=types.MarkdownView())
+        return types.Property(panel, view=types.GridView(px=1))

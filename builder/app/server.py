@@ -24,7 +24,11 @@ from .backend import HOST, Address
 
 _POLL_SECONDS = 0.3
 _OURS = (HOST, "localhost")
-_NO_WEB_FONTS = (b"content-security-policy", b"style-src 'self' 'unsafe-inline'")
+# FiftyOne's page would fetch fonts from Google.
+_NOTHING_OUTSIDE = (
+    b"content-security-policy",
+    b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:",
+)
 
 
 class Subject(Protocol):
@@ -54,7 +58,7 @@ class Gate:
 
         async def answer(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), _NO_WEB_FONTS]
+                message["headers"] = [*message.get("headers", ()), _NOTHING_OUTSIDE]
                 if edits:  # the App reports an edit as done only once the workspace has it
                     await asyncio.to_thread(self._subject.catch_up)
             await send(message)

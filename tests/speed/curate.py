@@ -1,0 +1,90 @@
+"""`curate` on 10,000 samples until its grid shows, beside exporting them and loading that."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+from msgspec.structs import replace
+from oddroad import builder
+from oddroad.benchmark import export_coco
+from oddroad.builder.app.backend import Address, find_mongod
+from oddroad.builder.examining.records import Examination
+from oddroad.core.journal import Journal
+from timing import show, timed
+
+sys.path.append(str(Path(__file__).parents[1]))
+from app import Curate, browser, wait_for
+from helpers import write_objects, write_source
+
+SAMPLES = 10_000
+BY_HAND = """
+import sys, fiftyone as fo, fiftyone.constants
+folder, port, fiftyone.constants.FIFTYONE_DB_BIN_DIR = sys.argv[1:]
+dataset = fo.Dataset.from_dir(
+    dataset_type=fo.types.COCODetectionDataset, label_types="detections",
+    data_path=folder + "/images", labels_path=folder + "/annotations-paper.json",
+)
+session = fo.launch_app(dataset, port=int(port), address="127.0.0.1", remote=True)
+print("ready", file=sys.stderr, flush=True)
+input()
+"""
+
+
+def make_workspace(root):
+    """Only 32 samples are examined. The others borrow their evidence: only the time counts."""
+    inputs = {"source": write_source(root / "s", 500), "objects": write_objects(root / "o")}
+    builder.build("paste", root / "work", limit=32, **inputs)
+    builder.triage(root / "work")
+    builder.build("paste", root / "work", limit=SAMPLES, **inputs)
+    journal = Journal(root / "work/triage.jsonl", Examination)
+    pairs = zip(builder.Review(root / "work").samples.values(), cycle(list(journal.values())))
+    journal.add([replace(each, id=it.id, patch=it.patch_hash) for it, each in pairs])
+    return root / "work"
+
+
+def seconds_until(page, condition):
+    return timed(lambda: wait_for(condition, 60, lambda _: page.wait_for_timeout(10)))[0]
+
+
+def ours(work):
+    start = time.perf_counter()
+    with Curate(work) as app, browser(app.url) as page:
+        seconds_until(page, lambda: len(page.pictures) >= 20)
+        opened = time.perf_counter() - start
+        page.wait_for_timeout(2000)
+        page.keyboard.press("a")
+        return opened, seconds_until(page, lambda: len(page.pictures) >= 40)
+
+
+def by_hand(work, root):
+    release = builder.release(work, root / "release", version="1.0.0")
+    address, mongod = Address.free(), Path(find_mongod()).parent
+    command = [
+        sys.executable,
+        "-c",
+        BY_HAND,
+        export_coco(release, root / "coco"),
+        address.port,
+        mongod,
+    ]
+    env = {"FIFTYONE_DO_NOT_TRACK": "true", "FIFTYONE_DATABASE_DIR": str(root / "db")}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(list(map(str, command)), env=os.environ | env, **pipes) as process:
+        assert b"ready\n" in iter(process.stderr.readline, b"")
+        with browser(f"http://{address}/") as page:
+            seconds_until(page, lambda: len(page.pictures) >= 12)
+        process.stdin.write(b"\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        work = make_workspace(Path(name))
+        (first, _), (again, turning) = ours(work), ours(work)
+        theirs, _ = timed(lambda: by_hand(work, Path(name)))
+        show(f"curate, {SAMPLES:,} samples", first, "export, import, launch_app", theirs)
+        show("the same again", again, "the same", theirs)
+        print(f"  accepting a page, with the refit, shows the next in {turning:.1f} s")
