@@ -100,12 +100,15 @@ def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_
     expected = {first: ("reject", "no object", None), third: ("keep", None, None)}
     assert opinions(work) == {**expected, fourth: ("keep", None, box)}
 
-    with Curate(work, "--as", "bo") as app, browser(app.url, 1300, 600) as page:
+    with Curate(work, "--as", "bo") as app, browser(app.url, 1300, 500) as page:
         page.get_by_text("3 of 26 reviewed").wait_for()
         page.keyboard.press("a")  # this screen is too small for the page, so it scrolls
         page.wait_for_timeout(1500)
         assert len(opinions(work)) == 3
-        until(page, lambda: page.keyboard.press("a") or len(opinions(work)) > 3)
+        until(page, lambda: page.keyboard.press("a") or len(opinions(work)) == 23)
+        page.keyboard.press("u")
+        until(page, lambda: len(opinions(work)) == 3)
+        until(page, lambda: page.keyboard.press("a") or len(opinions(work)) == 23)
         assert set(page.pictures) == {200}
     shutil.rmtree(work / "database")
     assert Review(work).queue() == order[-3:]

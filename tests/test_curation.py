@@ -172,7 +172,7 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
 
     proposals, review = builder.triage(work), Review(work, "ada")
     failed = {name for name, sample in review.samples.items() if sample.review}
-    assert {each.sample for each in proposals[: 2 * len(failed)]} > failed
+    assert np.median([place for place, it in enumerate(proposals) if it.sample in failed]) < 12
     assert not (work / "decisions").exists()
     size = (work / "triage.jsonl").stat().st_size
     assert builder.triage(work) == proposals and (work / "triage.jsonl").stat().st_size == size

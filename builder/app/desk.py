@@ -1,6 +1,7 @@
 """A curator's sitting: the page in hand, what can be undone, and keeping the App in step."""
 
 import threading
+import time
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import ClassVar, NamedTuple
@@ -13,6 +14,8 @@ from .layout import PAGE, WORKSPACE
 from .mirror import Mirror
 
 PAGE_SIZE = 20
+_AT_A_TIME = 500
+_GLANCE_SECONDS = 1  # a key pressed twice must not accept the next page
 
 
 class _Step(NamedTuple):
@@ -33,9 +36,12 @@ class Desk:
         self.lock = threading.RLock()
         self._steps: list[_Step] = []
         self._page: list[str] = []
+        self._first_shown: dict[str, float] = {}
+        self._next_reopening = 0.0
+        self._outdated: list[str] = []  # after a refit; they are updated a few at a time
         self._scene = lru_cache(maxsize=2 * PAGE_SIZE)(review.workspace.pictures.get)
         self.mirror.take_edits({})  # whatever the last sitting's end left in the database
-        self._index()
+        self._page = self._match_samples()
         self._turn_page()
         Desk.open = self
 
@@ -52,19 +58,17 @@ class Desk:
         sample = review.samples[name]
         before = self._scene(review.scenes[sample.scene].pixels)
         after = compose(before, sample.patches, review.workspace.pictures.get)
+        self._first_shown.setdefault(row, time.monotonic())
         return after if kind == "frame" else close_up.draw(before, after)
 
     def catch_up(self) -> None:
         with self.lock:
-            news = self.review.ledger.refresh() & self.review.samples.keys()
+            news = self.review.ledger.refresh()
             self.mirror.take_edits(self._places)
-            if self.review.is_outdated():
-                self.mirror.review = self.review.reopened()
-                self._index()
-                self._page = [name for name in self._page if name in self.review.samples]
-                self.mirror.show(self._places)
-            elif news:
-                self.mirror.show(self._places, news)
+            if time.monotonic() > self._next_reopening and self.review.is_outdated():
+                self._reopen()
+            some, self._outdated = self._outdated[:_AT_A_TIME], self._outdated[_AT_A_TIME:]
+            self.mirror.show([*news, *some], self._places)
 
     def decide(self, rows: Sequence[str], verdict: Verdict, reason: str | None = None) -> None:
         with self.lock:
@@ -75,15 +79,15 @@ class Desk:
                 self._steps.append(_Step(before, self._page))
 
     def accept_page(self, visible: Sequence[str]) -> int:
-        """Keep what is unreviewed among the page's `visible` rows. A finished page is turned."""
+        """Keep what is unreviewed and was seen, and turn a finished page. Return what is left."""
         with self.lock:
             self.catch_up()
-            waiting = self._waiting()
-            rows = [row for row in visible if self._names.get(row) in waiting]
-            self.decide(rows, "keep")
-            if not self._waiting():
+            waiting, now = self._waiting(), time.monotonic()
+            seen = (it for it in visible if now - self._first_shown.get(it, now) > _GLANCE_SECONDS)
+            self.decide([row for row in seen if self._names.get(row) in waiting], "keep")
+            if not (left := len(self._waiting())):
                 self._turn_page()
-            return len(rows)
+            return left
 
     def undo(self) -> list[str]:
         """Take back the last key, and return the rows that it was about."""
@@ -91,10 +95,10 @@ class Desk:
             if not self._steps:
                 return []
             before, page = self._steps.pop()
-            self._record({row: it for row, it in before.items() if row in self._names})
-            changed, self._page = {*self._page, *page}, page
-            self.mirror.show(self._places, changed & self.review.samples.keys())
-            return list(before)
+            rows = before.keys() & self._names.keys()
+            self._record({row: before[row]._replace(box=self._opinion(row).box) for row in rows})
+            self._set_page(page)
+            return list(rows)
 
     def _opinion(self, row: str) -> Opinion:
         return self.review.standing(self._names[row]).opinion
@@ -102,20 +106,34 @@ class Desk:
     def _record(self, opinions: dict[str, Opinion]) -> None:
         named = {self._names[row]: opinion for row, opinion in opinions.items()}
         self.review.record(named)  # first: what the App shows is always on disk
-        self.mirror.show(self._places, named)
+        self.mirror.show(named, self._places)
 
     def _waiting(self) -> set[str]:
-        return {it for it in self._page if self.review.state(it) not in ("kept", "rejected")}
+        present = self.review.samples.keys() & self._page
+        return {name for name in present if not self.review.standing(name).opinion.verdict}
+
+    def _reopen(self) -> None:
+        """A build that runs meanwhile changes the workspace all the time, so this is rationed."""
+        start = time.monotonic()
+        self.mirror.review = self.review.reopened()
+        self._match_samples()
+        self._outdated = list(self.review.samples)
+        self._next_reopening = start + 10 * (time.monotonic() - start)
+
+    def _match_samples(self) -> list[str]:
+        self._names = {str(self.mirror.key(name)): name for name in self.review.samples}
+        return self.mirror.match_samples(self._places)
 
     def _turn_page(self) -> None:
         self.review.refit()
         self.review.draw_audit_if_due()
-        self._page = self.review.queue()[:PAGE_SIZE]
-        self.mirror.show(self._places)
+        self._set_page(self.review.queue()[:PAGE_SIZE])
+        self._outdated = list(self.review.samples)
+
+    def _set_page(self, page: list[str]) -> None:
+        changed, self._page = {*self._page, *page}, page
+        self.mirror.show(changed, self._places)
 
     @property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self._page)}
-
-    def _index(self) -> None:
-        self._names = {str(self.mirror.key(name)): name for name in self.review.samples}

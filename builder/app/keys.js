@@ -42,8 +42,8 @@
     let box = document.querySelector("[data-cy=looker]");
     while (box && !/auto|scroll/.test(getComputedStyle(box).overflowY)) box = box.parentElement;
     const hidden = box ? box.scrollHeight - box.scrollTop - box.clientHeight : 0;
-    if (hidden > 40) box.scrollBy(0, 0.9 * box.clientHeight);
-    return hidden > 40;
+    if (hidden > 10) box.scrollBy(0, 0.9 * box.clientHeight);
+    return hidden > 10;
   }
 
   function onKey(event) {
@@ -62,7 +62,8 @@
     busy = true;
     const callback = () => setTimeout(() => (busy = false), 200);
     const execute = () => executeOperator(`${PLUGIN}/${name}`, params, { callback });
-    setTimeout(execute, draggedAt + 3 * SAVE_MS - Date.now()); // let a dragged box be saved first
+    // A box that was just dragged must be saved first.
+    setTimeout(execute, Math.max(0, draggedAt + 3 * SAVE_MS - Date.now()));
   }
 
   // The App saves a dragged box only every three seconds, and has no setting for that.

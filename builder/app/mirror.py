@@ -48,19 +48,21 @@ class Mirror:
         self.review.record({name: it for name, it in edited.items() if it != now(name).opinion})
         self._write(self._update(name, row, page) for name, row in rows.items())
 
-    def show(self, page: Mapping[str, int], names: Iterable[str] | None = None) -> None:
-        """Bring these rows up to date, or else all. `page` gives the places on the current page."""
-        keys = {
-            self.key(name): name
-            for name in (self.review.in_state(*get_args(State)) if names is None else names)
-        }
-        if names is None:
-            self._rows.delete_many({"_id": {"$nin": list(keys)}})
-        rows = {row["_id"]: row for row in self._rows.find({"_id": {"$in": list(keys)}})}
-        if new := [self._new_row(name, page) for key, name in keys.items() if key not in rows]:
+    def match_samples(self, page: Mapping[str, int]) -> list[str]:
+        """Give each sample a row, and remove all others. Return those that were on a page."""
+        names = {self.key(name): name for name in self.review.in_state(*get_args(State))}
+        rows = {row["_id"]: row.get("on_page") for row in self._rows.find({}, {"on_page": 1})}
+        self._rows.delete_many({"_id": {"$in": list(rows.keys() - names.keys())}})
+        if new := [self._new_row(name, page) for key, name in names.items() if key not in rows]:
             self._rows.insert_many(new)
+        return [name for key, name in names.items() if rows.get(key) is not None]
+
+    def show(self, names: Iterable[str], page: Mapping[str, int]) -> None:
+        """Bring these rows up to date. `page` gives the places on the current page."""
+        keys = {self.key(name): name for name in names if name in self.review.samples}
+        rows = self._rows.find({"_id": {"$in": list(keys)}}) if keys else ()
         # A row with an edit that is not taken yet waits for `take_edits`.
-        settled = (it for it in rows.values() if it["last_modified_at"] == it.get("mirrored_at"))
+        settled = (row for row in rows if row["last_modified_at"] == row.get("mirrored_at"))
         self._write(self._update(keys[row["_id"]], row, page) for row in settled)
 
     def _edited(self, name: str, row: Row) -> Opinion:

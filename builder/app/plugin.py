@@ -4,9 +4,11 @@ from typing import Any
 
 import fiftyone.operators as foo
 from fiftyone.operators import types
+from fiftyone.server.view import get_view
 from msgspec.structs import asdict
 
 from ...cards.rendering import render
+from ...core.errors import plural
 from ..curation.review import OTHER
 from ..curation.stocktaking import take_stock
 from ..examining.doubting import REASONS
@@ -62,9 +64,16 @@ def _decide(ctx: Any, desk: Desk, verdict: Any, reason: str | None = None) -> No
         _back_to_grid(ctx)
 
 
+def _visible(ctx: Any) -> list[str]:
+    """In a saved view, `ctx.view` overlooks the sidebar's filters."""
+    stages, filters, extended = map(ctx.request_params.get, ("view", "filters", "extended"))
+    view: Any = get_view(ctx.dataset, stages=stages, filters=filters, extended_stages=extended)
+    return view.values("id")
+
+
 def _neighbour(ctx: Any, offset: int) -> str | None:
     """Of the open sample."""
-    order = ctx.view.values("id") if ctx.current_sample else []
+    order = _visible(ctx) if ctx.current_sample else []
     if ctx.current_sample not in order:
         return None
     place = order.index(ctx.current_sample) + offset
@@ -116,7 +125,8 @@ class AcceptPage(_Action):
         if ctx.current_sample or ctx.request_params.get("view_name") != PAGE:
             ctx.ops.notify(f"A page is accepted in the grid of the saved view '{PAGE}'.")
             return
-        desk.accept_page(ctx.view.values("id"))
+        if left := desk.accept_page(_visible(ctx)):
+            ctx.ops.notify(f"{plural(left, 'painting')} of this page had not been shown yet.")
         _back_to_grid(ctx)
 
 

@@ -83,6 +83,8 @@ class Ledger:
         return {each.sample for each in news}
 
     def standing(self, painting: Painting) -> Standing:
+        if painting not in self._of:
+            return Standing()
         heads = self._heads(painting)
         verdicts = {each.verdict for each in heads} - {None}
         boxes = {each.box for each in heads} - {None}

@@ -1,7 +1,7 @@
 """A workspace's paintings, with what people decided and what triage doubts."""
 
 import getpass
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -132,15 +132,12 @@ class Review:
 
     def draw_audit_if_due(self) -> None:
         """It is due once all doubts are settled, if triage trusts a painting that none covers."""
-        if self.in_state("conflict", "doubtful", "untriaged"):
+        if any(self.state(it) in ("conflict", "doubtful", "untriaged") for it in self.samples):
             return
-        trusted = self._paintings(self.in_state("audit", "trusted"))
+        trusted = {painting_of(self.samples[name]) for name in self.in_state("audit", "trusted")}
         if not trusted.issubset(self.audit.population if self.audit else ()):
             self.audit = Audit.of(trusted)
             write_atomic(self.workspace.path / AUDIT, to_json(self.audit))
-
-    def _paintings(self, names: Iterable[str]) -> set[Painting]:
-        return {painting_of(self.samples[name]) for name in names}
 
 
 def _sizes(workspace: Path) -> dict[Path, int]:
