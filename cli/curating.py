@@ -31,7 +31,7 @@ def triage(
     if as_json:
         return output.as_json({"paintings": proposals})
     doubted = Counter(each.reason for each in proposals if each.state == "doubtful")
-    output.result(f"Of {plural(len(proposals), 'painting')}, {doubted.total():,} are in doubt.")
+    output.result(f"Triage doubts {doubted.total():,} of {plural(len(proposals), 'painting')}.")
     if doubted:
         output.table(["Reason", "Count"], [(why, f"{it:,}") for why, it in doubted.most_common()])
     return output.note(f"Next: oddroad curate {output.quoted(work)}")

@@ -93,7 +93,8 @@ def test_controls_give_rates_and_enter_no_other_figure(made, tmp_path, labels):
     found = {each.kind: each for each in ours.controls}
     # In one scene of three, a red pole spoils the finder's one box.
     assert [found[it].rate_at_threshold for it in ("white oval", "removed")] == [2 / 3, 0]
-    assert (found["white oval"].rate, found["removed"].intervals["rate"]) == (2 / 3, (0, 0))
+    assert found["white oval"].rate == 2 / 3
+    assert found["removed"].intervals["rate"] == pytest.approx((0, 0.7076), abs=1e-4)
     low, high = found["smoothed"].intervals["score_change"]
     assert low - 1e-6 <= found["smoothed"].score_change <= high + 1e-6 < 0
 

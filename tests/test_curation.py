@@ -166,13 +166,13 @@ def test_controls_follow_the_review(work, tmp_path):
 
 def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
     work, source = tmp_path / "work", write_source(tmp_path / "source")
-    sloppy_build(work, source, objects, limit=100)
+    sloppy_build(work, source, objects, limit=150)
     with pytest.raises(UserError, match="Triage has not seen"):
         release(work, accept_triage=True)
 
     proposals, review = builder.triage(work), Review(work, "ada")
     failed = {name for name, sample in review.samples.items() if sample.review}
-    assert np.median([place for place, it in enumerate(proposals) if it.sample in failed]) < 12
+    assert np.median([place for place, it in enumerate(proposals) if it.sample in failed]) < 20
     assert not (work / "decisions").exists()
     size = (work / "triage.jsonl").stat().st_size
     assert builder.triage(work) == proposals and (work / "triage.jsonl").stat().st_size == size
@@ -180,13 +180,13 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
         release(work, accept_triage=True)
 
     while doubtful := (review := Review(work, "ada")).in_state("doubtful"):
-        judge(review, doubtful)
+        judge(review, doubtful[:5])  # it doubts such plain balls at first, and learns
     with pytest.raises(UserError, match="awaits 60 of its 60"):
         release(work, accept_triage=True)
     judge(review := Review(work, "ada"), review.in_state("audit"))
     made, unseen = release(work, accept_triage=True), Review(work).in_state("trusted")
     audit = made.manifest.curation.audit
-    assert len(made) == 100 - len(failed)
+    assert len(made) == 150 - len(failed)
     assert [it.id for it in made.samples if it.kept_by == "triage"] == sorted(unseen)
     assert (audit.accepted, audit.drawn, audit.failed) == (len(unseen), 60, 0)
     assert (
@@ -194,7 +194,7 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
         in (made.path / "README.md").read_text()
     )
 
-    sloppy_build(work, source, objects, limit=103)  # no audit covers these
+    sloppy_build(work, source, objects, limit=153)  # no audit covers these
     builder.triage(work)
     with pytest.raises(UserError, match=r"awaits|doubts"):
         release(work, accept_triage=True)

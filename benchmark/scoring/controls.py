@@ -53,16 +53,23 @@ def reactions(
             before = _best_scores(predictions, mirrored, probes, settings.iou)
             figures["score_change"] = np.nan_to_num(best) - np.nan_to_num(before)
         resamples = Resamples.of([truth.images[index] for index in own], np.arange(len(own)))
-        draws = {name: resamples.mean(values)[1:] for name, values in figures.items()}
         found.append(
             Reaction(
                 kind=kind,
                 images=len(own),
                 **{name: float(values.mean()) for name, values in figures.items()},
-                intervals={name: interval(each, _DIGITS) for name, each in draws.items()},
+                intervals={name: _interval(each, resamples) for name, each in figures.items()},
             )
         )
     return tuple(found)
+
+
+def _interval(values: np.ndarray, resamples: Resamples) -> tuple[float, float]:
+    """Resamples of a rate of 0 or 1 never vary. Those get Clopper and Pearson's bound."""
+    if values.dtype == bool and values.all() == values.any():
+        bound = round(0.025 ** (1 / resamples.weights.shape[1]), _DIGITS)
+        return (bound, 1.0) if values.all() else (0.0, 1 - bound)
+    return interval(resamples.mean(values)[1:], _DIGITS)
 
 
 def _best_scores(
