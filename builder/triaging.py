@@ -15,7 +15,7 @@ from ..core.folders import own_folder
 from ..core.models import Weights
 from ..core.pictures import PictureStore
 from ..core.records import Record
-from .curation.review import Review, State
+from .curation.review import Review, State, painting_of
 from .examining.evidence import VERSION, Case
 from .examining.records import Examination
 from .painters import Layer
@@ -43,8 +43,8 @@ def triage(
     """The most doubtful first. Only paintings that are new since the last call are examined."""
     with own_folder(work, WorkspaceManifest.read(work)):
         review = Review(work)
-        known = review.examinations.of(review.samples.values())
-        if new := [sample for name, sample in review.samples.items() if name not in known]:
+        known, samples = review.examinations.evidence, review.samples.values()
+        if new := [sample for sample in samples if painting_of(sample) not in known]:
             _examine(review, new, model, device, progress)
     proposals = (Proposal(name, *it, review.state(name)) for name, it in review.doubts.items())
     return sorted(proposals, key=lambda each: (-each.probability, each.sample))

@@ -65,7 +65,7 @@ def browser(url, width=1900, height=1000):
             )
         except Error:
             pytest.skip("there is no Chromium")
-        page = chromium.new_page(viewport={"width": width, "height": height})
+        page = chromium.new_context(viewport={"width": width, "height": height}).new_page()
         page.pictures = []
         page.on("response", lambda it: "/media?" in it.url and page.pictures.append(it.status))
         page.goto(url)

@@ -108,7 +108,14 @@ def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_
         until(page, lambda: page.keyboard.press("a") or len(opinions(work)) == 23)
         page.keyboard.press("u")
         until(page, lambda: len(opinions(work)) == 3)
+        other_tab = page.context.new_page()
+        other_tab.goto(app.url)
+        other_tab.wait_for_selector("[data-cy=looker]")
         until(page, lambda: page.keyboard.press("a") or len(opinions(work)) == 23)
+        other_tab.set_viewport_size({"width": 1900, "height": 1000})
+        other_tab.wait_for_timeout(1500)
+        other_tab.keyboard.press("a")  # it still shows the page before
+        other_tab.get_by_text("had not been shown yet").wait_for()
         assert set(page.pictures) == {200}
     shutil.rmtree(work / "database")
     assert Review(work).queue() == order[-3:]
@@ -139,7 +146,7 @@ def uri_of(app):
 def test_kills_and_new_paintings_lose_nothing(work, source, objects):
     first, second = Review(work).queue()[:2]
     dataset = "d = fo.load_dataset('oddroad-review'); one = lambda n: d.match({'painting': n})\n"
-    with Curate(work) as app:
+    with Curate(work, "--as", "ada") as app:
         in_fiftyone(uri_of(app), f"{dataset}one('{first}').tag_samples(['Reject', 'mine'])")
         wait_for(lambda: opinions(work) == {first: ("reject", "other", None)}, seconds=1)
         sloppy_build(work, source, objects, limit=30, repaint=True)
@@ -153,6 +160,8 @@ def test_kills_and_new_paintings_lose_nothing(work, source, objects):
 
     with Curate(work) as app:
         assert opinions(work) == {second: ("keep", None, None)}  # the first was painted again
+        assert Review(work).standing(second).by == "ada"
+        in_fiftyone(uri_of(app), f"{dataset}d.delete_samples(one('{first}'))")
         sloppy_build(work, source, objects, limit=32)
         check = f"assert len(d) == 32 and one('{second}').first().tags == ['mine', 'keep']"
         in_fiftyone(uri_of(app), dataset + check)

@@ -11,7 +11,7 @@ from oddroad.benchmark import verify
 from oddroad.benchmark.geometry import Box
 from oddroad.builder import Review
 from oddroad.builder.curation.audit import Audit
-from oddroad.builder.curation.decisions import Painting
+from oddroad.builder.curation.decisions import Opinion, Painting
 from oddroad.core.errors import UserError
 from sloppy import sloppy_build
 
@@ -108,7 +108,27 @@ def test_two_curators_merge_and_their_conflicts_are_listed(work, tmp_path):
     assert release(copy).fingerprint == release(work).fingerprint
 
 
-def test_decision_files_as_they_arrive(work, tmp_path):
+def test_a_verdict_stays_its_authors_through_boxes_and_undoing(work, tmp_path):
+    copy = shutil.copytree(work, tmp_path / "copy")
+    ada, bo, box = Review(work, "ada"), Review(copy, "bo"), Box(100, 150, 20, 20)
+    kept, disputed, boxed = sorted(ada.samples)[:3]
+    for name in (kept, disputed):
+        ada.decide(name, "keep")
+    bo.decide(disputed, "reject")
+    ada.decide(boxed, "keep", box=box), bo.decide(boxed, "keep", box=box.moved(5, 0))
+    builder.decisions(work, copy)
+
+    cy = Review(work, "cy")
+    cy.record({kept: Opinion("keep", None, box), disputed: Opinion(box=box)})
+    assert cy.standing(kept) == (("keep", None, box), "ada", ())
+    cy.ledger.undo(cy.record(dict.fromkeys((kept, disputed), Opinion("reject", "blank"))), "cy")
+    assert Review(work).standing(kept).by == "ada"
+    assert sorted(Review(work).in_state("conflict")) == [disputed, boxed]
+    cy.decide(boxed, "keep")  # with the box that is shown: the later one
+    assert Review(work).standing(boxed).opinion == ("keep", None, box.moved(5, 0))
+
+
+def test_decision_files_as_they_arrive(work, tmp_path, caplog):
     copy = shutil.copytree(work, tmp_path / "copy")
     judge(review := Review(copy, "Zoë"), review.samples)
     text = next((copy / "decisions").iterdir()).read_text()
@@ -116,6 +136,7 @@ def test_decision_files_as_they_arrive(work, tmp_path):
         f"\n{text}\n{text[:50]}", "utf-8-sig", newline="\r\n"
     )
     assert builder.decisions(work, sent).states == builder.decisions(copy).states
+    assert "Did all of it arrive" in caplog.text
     for wrong, message in {
         f"{text[:50]}\n{text}": "line 1 is no decision",
         text.replace('"keep"', '"maybe"'): "is no decision",
@@ -181,9 +202,11 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
 
     while doubtful := (review := Review(work, "ada")).in_state("doubtful"):
         judge(review, doubtful[:5])  # it doubts such plain balls at first, and learns
+    copy = shutil.copytree(work, tmp_path / "copy/work")
     with pytest.raises(UserError, match="awaits 60 of its 60"):
-        release(work, accept_triage=True)
-    judge(review := Review(work, "ada"), review.in_state("audit"))
+        release(copy, accept_triage=True)
+    judge(review := Review(copy, "ada"), review.in_state("audit"))
+    builder.decisions(work, merge=copy / "decisions")  # the audit comes along
     made, unseen = release(work, accept_triage=True), Review(work).in_state("trusted")
     audit = made.manifest.curation.audit
     assert len(made) == 150 - len(failed)
@@ -193,6 +216,9 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
         f"at most {audit.failures_left} of the {len(unseen)}"
         in (made.path / "README.md").read_text()
     )
+
+    builder.build("controls", tmp_path / "copy/controls", made_from=work)
+    assert release(tmp_path / "copy/controls", accept_triage=True).manifest.curation.audit
 
     sloppy_build(work, source, objects, limit=153)  # no audit covers these
     builder.triage(work)

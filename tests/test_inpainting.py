@@ -220,9 +220,15 @@ def test_a_painting_without_an_object_awaits_review(paint, monkeypatch, tmp_path
     strict = builder.release(work.path, tmp_path / "a", version="1.0.0", unreviewed=True)
     assert (len(strict), strict.manifest.counts.rejected) == (1, {"no object found": 1})
 
-    builder.build("controls", tmp_path / "controls", made_from=work.path)
-    (removed,) = (it for it in Workspace(tmp_path / "controls").finished() if "removed" in it.id)
-    assert removed.patches == work.finished()[1].patches
+    def removed():
+        builder.build("controls", tmp_path / "controls", made_from=work.path)
+        (found,) = (it for it in Workspace(tmp_path / "controls").finished() if "removed" in it.id)
+        return found
+
+    empty = work.finished()[1]
+    assert removed().control.mirrors != empty.id  # SAM's word is not enough
+    builder.Review(work.path).decide(empty.id, "reject", "no object")
+    assert removed().patches == empty.patches
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from ...benchmark.samples import compose
 from ...core.pictures import Pixels
-from ..curation.decisions import Opinion, Verdict
+from ..curation.decisions import Decision, Opinion, Verdict
 from ..curation.review import Review
 from .layout import PAGE, WORKSPACE
 from .mirror import Mirror
@@ -19,8 +19,7 @@ _GLANCE_SECONDS = 1  # a key pressed twice must not accept the next page
 
 
 class _Step(NamedTuple):
-    before: dict[str, Opinion]
-    """By row."""
+    decisions: list[Decision]
     page: list[str]
 
 
@@ -40,7 +39,7 @@ class Desk:
         self._next_reopening = 0.0
         self._outdated: list[str] = []  # after a refit; they are updated a few at a time
         self._scene = lru_cache(maxsize=2 * PAGE_SIZE)(review.workspace.pictures.get)
-        self.mirror.take_edits({})  # whatever the last sitting's end left in the database
+        self.mirror.take_over()
         self._page = self._match_samples()
         self._turn_page()
         Desk.open = self
@@ -64,7 +63,9 @@ class Desk:
     def catch_up(self) -> None:
         with self.lock:
             news = self.review.ledger.refresh()
-            self.mirror.take_edits(self._places)
+            self._remember(self.mirror.take_edits(self._places))
+            if self.mirror.lacks_rows():  # deleting one in the App decides nothing
+                self._match_samples()
             if time.monotonic() > self._next_reopening and self.review.is_outdated():
                 self._reopen()
             some, self._outdated = self._outdated[:_AT_A_TIME], self._outdated[_AT_A_TIME:]
@@ -73,16 +74,22 @@ class Desk:
     def decide(self, rows: Sequence[str], verdict: Verdict, reason: str | None = None) -> None:
         with self.lock:
             self.catch_up()
-            before = {it: self._opinion(it) for it in rows if it in self._names}
-            if before:
-                self._record({row: Opinion(verdict, reason, it.box) for row, it in before.items()})
-                self._steps.append(_Step(before, self._page))
+            names = [self._names[row] for row in rows if row in self._names]
+            boxes = {name: self.review.standing(name).opinion.box for name in names}
+            opinions = {name: Opinion(verdict, reason, box) for name, box in boxes.items()}
+            self._remember(self.review.record(opinions))  # first: what the App shows is on disk
+            self.mirror.show(names, self._places)
 
-    def accept_page(self, visible: Sequence[str]) -> int:
-        """Keep what is unreviewed and was seen, and turn a finished page. Return what is left."""
+    def accept_page(self, visible: Sequence[str], shown_for: float) -> int:
+        """Keep what is unreviewed and was seen, and turn a finished page. Return what is left.
+
+        The caller's grid was loaded `shown_for` seconds ago: another tab may have turned it since.
+        """
         with self.lock:
             self.catch_up()
             waiting, now = self._waiting(), time.monotonic()
+            if now - shown_for < self._page_set_at:
+                return len(waiting)
             seen = (it for it in visible if now - self._first_shown.get(it, now) > _GLANCE_SECONDS)
             self.decide([row for row in seen if self._names.get(row) in waiting], "keep")
             if not (left := len(self._waiting())):
@@ -90,23 +97,21 @@ class Desk:
             return left
 
     def undo(self) -> list[str]:
-        """Take back the last key, and return the rows that it was about."""
+        """Take back the last key, tag or drag, and return the rows that it was about."""
         with self.lock:
+            self.catch_up()
             if not self._steps:
                 return []
-            before, page = self._steps.pop()
-            rows = before.keys() & self._names.keys()
-            self._record({row: before[row]._replace(box=self._opinion(row).box) for row in rows})
+            decisions, page = self._steps.pop()
+            self.review.ledger.undo(decisions, self.review.by)
+            names = {each.sample for each in decisions} & self.review.samples.keys()
+            self.mirror.show(names, self._places)
             self._set_page(page)
-            return list(rows)
+            return [str(self.mirror.key(name)) for name in names]
 
-    def _opinion(self, row: str) -> Opinion:
-        return self.review.standing(self._names[row]).opinion
-
-    def _record(self, opinions: dict[str, Opinion]) -> None:
-        named = {self._names[row]: opinion for row, opinion in opinions.items()}
-        self.review.record(named)  # first: what the App shows is always on disk
-        self.mirror.show(named, self._places)
+    def _remember(self, decisions: list[Decision]) -> None:
+        if decisions:
+            self._steps.append(_Step(decisions, self._page))
 
     def _waiting(self) -> set[str]:
         present = self.review.samples.keys() & self._page
@@ -133,6 +138,7 @@ class Desk:
     def _set_page(self, page: list[str]) -> None:
         changed, self._page = {*self._page, *page}, page
         self.mirror.show(changed, self._places)
+        self._page_set_at = time.monotonic()
 
     @property
     def _places(self) -> dict[str, int]:

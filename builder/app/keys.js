@@ -4,7 +4,10 @@
   const ACTIONS = { k: "keep", u: "undo", a: "accept_page", f: "whole_frame" };
   const STEPS = { arrowleft: -1, arrowright: 1 };
   const { Operator, OperatorConfig, executeOperator, registerOperator } = window.__foo__;
+  const SAVE_MS = 300;
   let busy = false;
+  let draggedAt = 0;
+  let gridLoadedAt = Date.now();
   let overlay = null;
 
   function closePicture() {
@@ -29,12 +32,13 @@
     }
   }
 
-  const isSampleOpen = () => new URLSearchParams(location.search).has("id");
+  const openSample = () => new URLSearchParams(location.search).get("id");
 
   function actionFor(key) {
-    if (/^[1-6]$/.test(key)) return ["reject", { number: Number(key) }];
-    if (key in STEPS) return isSampleOpen() && ["step", { offset: STEPS[key] }];
-    return key in ACTIONS && [ACTIONS[key], {}];
+    const opened = openSample();
+    if (/^[1-6]$/.test(key)) return ["reject", { opened, number: Number(key) }];
+    if (key in STEPS) return opened && ["step", { offset: STEPS[key] }];
+    return key in ACTIONS && [ACTIONS[key], { opened, shown_for: (Date.now() - gridLoadedAt) / 1000 }];
   }
 
   // On a small screen, the first presses of A show the rest of the page that it will keep.
@@ -44,6 +48,17 @@
     const hidden = box ? box.scrollHeight - box.scrollTop - box.clientHeight : 0;
     if (hidden > 10) box.scrollBy(0, 0.9 * box.clientHeight);
     return hidden > 10;
+  }
+
+  function run(name, params) {
+    function callback() {
+      if (name === "accept_page" || name === "undo") gridLoadedAt = Date.now();
+      setTimeout(() => (busy = false), 200);
+    }
+    busy = true;
+    const execute = () => executeOperator(`${PLUGIN}/${name}`, params, { callback });
+    // A box that was just dragged must be saved first.
+    setTimeout(execute, Math.max(0, draggedAt + 3 * SAVE_MS - Date.now()));
   }
 
   function onKey(event) {
@@ -57,29 +72,24 @@
     if (overlay) return closePicture();
     // A key that comes before the next painting shows would decide one that nobody saw.
     if (busy || event.repeat) return;
-    const [name, params] = action;
-    if (name === "accept_page" && !isSampleOpen() && scrollOn()) return;
-    busy = true;
-    const callback = () => setTimeout(() => (busy = false), 200);
-    const execute = () => executeOperator(`${PLUGIN}/${name}`, params, { callback });
-    // A box that was just dragged must be saved first.
-    setTimeout(execute, Math.max(0, draggedAt + 3 * SAVE_MS - Date.now()));
+    if (action[0] === "accept_page" && !openSample() && scrollOn()) return;
+    run(...action);
   }
 
   // The App saves a dragged box only every three seconds, and has no setting for that.
-  const SAVE_MS = 300;
   const every = window.setInterval;
   window.setInterval = (job, ms, ...rest) =>
     every(job, String(job).includes("annotation:persistenceRequested") ? SAVE_MS : ms, ...rest);
-  let draggedAt = 0;
-  const onRelease = () => isSampleOpen() && (draggedAt = Date.now());
-  window.addEventListener("pointerup", onRelease, true);
+  window.addEventListener("pointerup", () => openSample() && (draggedAt = Date.now()), true);
 
   // The grid does not notice what was decided in an open sample.
-  let wasOpen = false;
+  let wasOpen = null;
   setInterval(() => {
-    if (wasOpen && !isSampleOpen()) executeOperator("reload_dataset");
-    wasOpen = isSampleOpen();
+    if (wasOpen && !openSample()) {
+      gridLoadedAt = Date.now();
+      executeOperator("reload_dataset");
+    }
+    wasOpen = openSample();
   }, 100);
 
   registerOperator(ShowPicture, PLUGIN);

@@ -10,7 +10,7 @@ from .datasets import colour, new_dataset
 PAGE, WORKSPACE = "page", "review"
 
 _ABOUT = ("prompt", "concept", "scene", "painting")
-_REVIEW = ("state", "triage", "verdict", "decided_by")
+_REVIEW = ("state", "triage", "kept", "rejected", "decided_by")
 _FIELDS = {
     **dict.fromkeys(("label", "target"), fo.Detections),
     **dict.fromkeys((*_ABOUT, *_REVIEW, "mirrored"), fo.StringField),
@@ -21,8 +21,9 @@ _FIELDS = {
 _COLOURS = {
     "label": "#e69f00",
     "target": "#56b4e9",
-    "triage": "#d55e00",
-    "verdict": "#0072b2",
+    "triage": "#8a6400",
+    "kept": "#0072b2",
+    "rejected": "#d55e00",
     "prompt": "#555555",
 }
 _VIEWS = {

@@ -7,14 +7,13 @@ import msgspec
 from bson import ObjectId
 from pymongo import UpdateOne
 
-from ..curation.decisions import Opinion
-from ..curation.review import Review, State, painting_of
-from ..examining.doubting import REASONS
+from ..curation.decisions import Decision, Opinion
+from ..curation.review import ALL_REASONS, Review, State, painting_of
 from .close_ups import SIDE, CloseUp
 from .datasets import Row, detections, object_id, picture_row
 from .layout import open_dataset
 
-_VERDICT_TAGS = ("keep", "reject", *REASONS)
+_VERDICT_TAGS = ("keep", "reject", *ALL_REASONS)
 
 
 class Mirror:
@@ -35,7 +34,7 @@ class Mirror:
         sample = self.review.samples[name]
         return CloseUp(sample.objects[0], self.review.scenes[sample.scene].frame)
 
-    def take_edits(self, page: Mapping[str, int]) -> None:
+    def take_edits(self, page: Mapping[str, int], by: str | None = None) -> list[Decision]:
         """Turn tags and dragged boxes into decisions."""
         touched = self._rows.find({"$expr": {"$ne": ["$last_modified_at", "$mirrored_at"]}})
         rows = {
@@ -44,9 +43,18 @@ class Mirror:
             if (name := row.get("painting")) in self.review.samples and row["_id"] == self.key(name)
         }
         edited = {name: self._edited(name, row) for name, row in rows.items()}
-        now = self.review.standing
-        self.review.record({name: it for name, it in edited.items() if it != now(name).opinion})
+        decisions = self.review.record(edited, by)
         self._write(self._update(name, row, page) for name, row in rows.items())
+        return decisions
+
+    def take_over(self) -> None:
+        """What the last sitting's end left in the database is signed with that sitting's name."""
+        self.take_edits({}, self.dataset.info.get("curator"))
+        self.dataset.info["curator"] = self.review.by
+        self.dataset.save()
+
+    def lacks_rows(self) -> bool:
+        return self._rows.estimated_document_count() < len(self.review.samples)
 
     def match_samples(self, page: Mapping[str, int]) -> list[str]:
         """Give each sample a row, and remove all others. Return those that were on a page."""
@@ -68,9 +76,13 @@ class Mirror:
     def _edited(self, name: str, row: Row) -> Opinion:
         shown, opinion = msgspec.json.decode(row["mirrored"], type=Opinion), self._opinion(name)
         boxes = _boxes(row)
-        tags = {it.strip().lower() for each in (row, *boxes) for it in each.get("tags") or ()}
+        tags = {
+            it.strip().lower()
+            for each in (row, *boxes, *_boxes(row, "target"))
+            for it in each.get("tags") or ()
+        }
         added = tags - {shown.verdict}
-        if reason := next((it for it in REASONS if it in added), None):
+        if reason := next((it for it in ALL_REASONS if it in added), None):
             opinion = opinion._replace(verdict="reject", reason=reason)
         elif verdict := next((it for it in ("reject", "keep") if it in added), None):
             opinion = opinion._replace(verdict=verdict, reason=None)
@@ -112,7 +124,8 @@ class Mirror:
             "tags": [*_other_tags(row), *filter(None, [verdict])],
             "state": state,
             "triage": _note(review, name),
-            "verdict": f"{verdict}: {reason}" if reason else verdict,
+            "kept": "kept" if verdict == "keep" else None,
+            "rejected": reason and f"rejected: {reason}",
             "doubt": doubt and round(doubt.probability, 3),
             "decided_by": standing.by,
             "on_page": page.get(name),
@@ -127,6 +140,9 @@ class Mirror:
         if not (is_right and len(drawn) == 1 and _other_tags(last) == last.get("tags", [])):
             label = {**last, "tags": _other_tags(last), "bounding_box": close_up.shown(box, True)}
             fields["label"] = detections(label)
+        if any(each.get("tags") for each in _boxes(row, "target")):
+            targets = ({**each, "tags": _other_tags(each)} for each in _boxes(row, "target"))
+            fields["target"] = detections(*targets)
         return fields
 
     def _update(self, name: str, row: Row, page: Mapping[str, int]) -> UpdateOne | None:
@@ -151,8 +167,8 @@ def _note(review: Review, name: str) -> str | None:
     return "audit" if state == "audit" else None
 
 
-def _boxes(row: Row) -> list[Row]:
-    return (row.get("label") or {}).get("detections") or []
+def _boxes(row: Row, field: str = "label") -> list[Row]:
+    return (row.get(field) or {}).get("detections") or []
 
 
 def _other_tags(row: Row) -> list[str]:

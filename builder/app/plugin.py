@@ -9,14 +9,11 @@ from msgspec.structs import asdict
 
 from ...cards.rendering import render
 from ...core.errors import plural
-from ..curation.review import OTHER
+from ..curation.review import ALL_REASONS
 from ..curation.stocktaking import take_stock
-from ..examining.doubting import REASONS
 from .backend import PLUGIN
 from .desk import Desk
 from .layout import PAGE, WORKSPACE
-
-_REASONS = (*REASONS, OTHER)
 
 
 def register(plugin: Any) -> None:
@@ -53,10 +50,11 @@ class _Action(foo.Operator):
 
 def _decide(ctx: Any, desk: Desk, verdict: Any, reason: str | None = None) -> None:
     """About the open sample, or else the selected ones. Never about the whole view."""
-    if not (rows := [ctx.current_sample] if ctx.current_sample else ctx.selected):
+    opened = ctx.params.get("opened", ctx.current_sample)  # as it was when the key was pressed
+    if not (rows := [opened] if opened else ctx.selected):
         ctx.ops.notify("Open or select a painting first.")
         return
-    following = _neighbour(ctx, 1)  # first, since the decision may take this one out of the view
+    following = _neighbour(ctx, opened, 1)  # first: the decision may take it out of the view
     desk.decide(rows, verdict, reason)
     if following:
         ctx.ops.open_sample(following)
@@ -71,12 +69,11 @@ def _visible(ctx: Any) -> list[str]:
     return view.values("id")
 
 
-def _neighbour(ctx: Any, offset: int) -> str | None:
-    """Of the open sample."""
-    order = _visible(ctx) if ctx.current_sample else []
-    if ctx.current_sample not in order:
+def _neighbour(ctx: Any, row: str | None, offset: int) -> str | None:
+    order = _visible(ctx) if row else []
+    if row is None or row not in order:
         return None
-    place = order.index(ctx.current_sample) + offset
+    place = order.index(row) + offset
     return order[place] if 0 <= place < len(order) else None
 
 
@@ -98,11 +95,13 @@ class Reject(_Action):
 
     def resolve_input(self, ctx: Any) -> Any:
         form = types.Object()
-        form.enum("reason", list(_REASONS), required="number" not in ctx.params)
+        form.enum("reason", list(ALL_REASONS), required="number" not in ctx.params)
         return types.Property(form)
 
     def act(self, ctx: Any, desk: Desk) -> None:
-        _decide(ctx, desk, "reject", ctx.params.get("reason") or _REASONS[ctx.params["number"] - 1])
+        _decide(
+            ctx, desk, "reject", ctx.params.get("reason") or ALL_REASONS[ctx.params["number"] - 1]
+        )
 
 
 class Undo(_Action):
@@ -118,14 +117,16 @@ class Undo(_Action):
 
 
 class AcceptPage(_Action):
-    key, title, icon = "accept_page", "Keep the rest of this page (A)", "done_all"
-    place = types.Places.SAMPLES_GRID_ACTIONS
+    key, title, icon, place = "accept_page", "Keep the rest of the page (A)", "done_all", None
 
     def act(self, ctx: Any, desk: Desk) -> None:
         if ctx.current_sample or ctx.request_params.get("view_name") != PAGE:
             ctx.ops.notify(f"A page is accepted in the grid of the saved view '{PAGE}'.")
             return
-        if left := desk.accept_page(_visible(ctx)):
+        if ctx.selected:
+            ctx.ops.notify("Keep or reject the selected paintings first.")
+            return
+        if left := desk.accept_page(_visible(ctx), ctx.params.get("shown_for", 0)):
             ctx.ops.notify(f"{plural(left, 'painting')} of this page had not been shown yet.")
         _back_to_grid(ctx)
 
@@ -136,7 +137,7 @@ class Step(_Action):
     key, title, icon, place = "step", "Skip (arrow keys)", "skip_next", None
 
     def act(self, ctx: Any, desk: Desk) -> None:
-        if row := _neighbour(ctx, ctx.params.get("offset", 1)):
+        if row := _neighbour(ctx, ctx.current_sample, ctx.params.get("offset", 1)):
             ctx.ops.open_sample(row)
 
 
@@ -159,7 +160,7 @@ class ReviewPanel(foo.Panel):
         if desk := _desk(ctx):
             with desk.lock:
                 stock = take_stock(desk.review)
-            ctx.panel.state.text = render("review.md", **asdict(stock) | {"reasons": _REASONS})
+            ctx.panel.state.text = render("review.md", **asdict(stock) | {"reasons": ALL_REASONS})
 
     on_change_ctx = on_change_current_sample = on_change_selected = on_load
 

@@ -9,12 +9,12 @@ from ...benchmark.samples import Rejection, Sample
 from ...core import VERSION
 from ...core.engine import CORES, Progress, Stage, one_by_one
 from ...core.errors import UserError
-from ...core.files import PathLike, write_atomic
+from ...core.files import PathLike
 from ...core.folders import own_folder
 from ...core.pictures import PictureStore
-from ...core.records import settings_from, to_json
+from ...core.records import settings_from
 from ..curation.decisions import Ledger
-from ..curation.review import AUDIT, DECISIONS, Review
+from ..curation.review import DECISIONS, Review
 from ..examining.records import Examinations
 from ..painters import Layer
 from ..previewing import Sketch, preview
@@ -93,8 +93,8 @@ def _take_over(workspace: Workspace, review: Review) -> None:
         )
     Ledger(workspace.path / DECISIONS).merge(review.ledger)
     Examinations(workspace.path).take_from(review.examinations)
-    if review.audit:
-        write_atomic(workspace.path / AUDIT, to_json(review.audit))
+    for audit in review.audits:
+        audit.store(workspace.path / DECISIONS)
 
 
 def _is_made(workspace: Workspace, job: Job) -> bool:
@@ -102,9 +102,10 @@ def _is_made(workspace: Workspace, job: Job) -> bool:
     if not workspace.has_sample(job.id):
         return False
     made = workspace.outcomes[job.id]
-    if job.kind is None or isinstance(made, Rejection):
-        return made == job.mirrored if job.kind is None else made.provenance == job.provenance
-    return (made.provenance, made.control) == (job.provenance, job.control)
+    if job.kind is None:
+        return made == job.mirrored
+    has_same_probe = isinstance(made, Rejection) or made.control == job.control
+    return has_same_probe and made.provenance == job.provenance
 
 
 class _Maker:

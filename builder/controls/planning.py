@@ -68,6 +68,6 @@ def plan(review: Review, kinds: list[ControlKind], per_scene: int) -> Iterator[J
 
 
 def _fault(review: Review, sample: Sample) -> str | None:
-    """A person's word outranks SAM's."""
+    """Only a person can say that a painting is empty: SAM also overlooks faint objects."""
     verdict, reason, _ = review.standing(sample.id).opinion
-    return reason if verdict or not sample.review else NO_OBJECT
+    return reason if verdict or not sample.review else "unreviewed"

@@ -1,11 +1,15 @@
 """A random audit of the paintings that triage trusts, and the bound that it gives."""
 
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from math import comb
+from pathlib import Path
 from typing import Self
 
-from ...core.records import Record
+import msgspec
+
+from ...core.files import digest, write_atomic
+from ...core.records import Record, read_json
 from ...core.seeds import derive_seed
 from .decisions import Painting
 
@@ -26,6 +30,11 @@ class Audit(Record, frozen=True):
         seed = derive_seed(*(each.patch for each in ordered))
         return cls(ordered, tuple(sorted(ordered, key=lambda it: derive_seed(seed, *it))[:SIZE]))
 
+    def store(self, folder: Path) -> None:
+        """Beside the decisions, so that it travels with them."""
+        data = msgspec.json.encode(self)
+        write_atomic(folder / f"audit-{digest(data)[:8]}.json", data)
+
     def most_failures(self, found: int) -> int:
         """In the whole population, with 95% confidence, if so many of those drawn failed."""
         total, drawn = len(self.population), len(self.drawn)
@@ -35,3 +44,8 @@ class Audit(Record, frozen=True):
             return sum(ways) / comb(total, drawn) < _RISK
 
         return bisect_left(range(total + 1), True, key=is_ruled_out) - 1
+
+
+def read_audits(paths: Iterable[Path]) -> list[Audit]:
+    """Those among the files."""
+    return [read_json(it, Audit) for it in sorted(paths) if it.name.lower().startswith("audit-")]

@@ -2,17 +2,18 @@
 
 import json
 import os
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
 from ...benchmark.geometry import Box
-from ...core.errors import UserError
+from ...core.errors import UserError, log
 from ...core.files import read_text, write_atomic
 from ...core.folders import users_files
 from ...core.records import Record
@@ -36,20 +37,26 @@ class Opinion(NamedTuple):
     """In place of the label's."""
 
 
-class Decision(Record, frozen=True):
-    """A person's whole opinion of a painting."""
+class Decision(Record, frozen=True, kw_only=True):
+    """One act on a painting: a new box, an undoing, or else a verdict, which may be none."""
 
     format: Literal[1]
     id: Text
     sample: Text
     patch: str
-    verdict: Verdict | None
-    reason: Text | None
-    box: Box | None
     by: Text
     at: datetime
-    replaces: tuple[str, ...]
-    """The decisions that stood when it was made."""
+    verdict: Verdict | None = None
+    reason: Text | None = None
+    box: Box | None = None
+    replaces: tuple[str, ...] = ()
+    """The verdicts, or the boxes, that stood when it was made."""
+    undoes: str | None = None
+    """A decision that is to count as never made."""
+
+    @property
+    def painting(self) -> Painting:
+        return Painting(self.sample, self.patch)
 
     def __post_init__(self) -> None:
         if self.box and (min(self.box[:2]) < 0 or min(self.box[2:]) < 1):
@@ -59,6 +66,7 @@ class Decision(Record, frozen=True):
 class Standing(NamedTuple):
     opinion: Opinion = Opinion()
     by: str | None = None
+    """Who gave the verdict."""
     conflict: tuple[Decision, ...] = ()
     """Decisions that disagree, made without knowledge of each other. They leave no verdict."""
 
@@ -85,29 +93,41 @@ class Ledger:
     def standing(self, painting: Painting) -> Standing:
         if painting not in self._of:
             return Standing()
-        heads = self._heads(painting)
-        verdicts = {each.verdict for each in heads} - {None}
-        boxes = {each.box for each in heads} - {None}
-        if len(verdicts) > 1 or (len(boxes) > 1 and "reject" not in verdicts):
-            return Standing(conflict=tuple(heads))
-        if not (verdicts or boxes):
-            return Standing()
-        last = [each for each in heads if each.verdict or not verdicts][-1]
-        box = next((each.box for each in heads if each.box), None)
-        return Standing(Opinion(last.verdict, last.reason, box), last.by)
+        verdicts, boxes = self._heads(painting)
+        verdicts, box = [it for it in verdicts if it.verdict], boxes[-1].box if boxes else None
+        given = {each.verdict for each in verdicts}
+        if len(given) > 1 or ("reject" not in given and len({it.box for it in boxes}) > 1):
+            return Standing(Opinion(box=box), conflict=(*verdicts, *boxes))
+        if not verdicts:
+            return Standing(Opinion(box=box))
+        return Standing(Opinion(verdicts[-1].verdict, verdicts[-1].reason, box), verdicts[-1].by)
 
-    def record(self, opinions: Mapping[Painting, Opinion], by: str) -> None:
-        """They are on disk when this returns."""
-        now = datetime.now(UTC)
-        decisions = [
-            Decision(1, secrets.token_hex(8), *painting, *opinion, by, now, replaced)
-            for painting, opinion in opinions.items()
-            for replaced in [tuple(each.id for each in self._heads(painting))]
-        ]
+    def last_rejection(self, painting: Painting) -> Decision | None:
+        return next((it for it in self._valid(painting)[::-1] if it.verdict == "reject"), None)
+
+    def record(self, opinions: Mapping[Painting, Opinion], by: str) -> list[Decision]:
+        """Only what differs from the standing opinion is signed. It is on disk on return."""
+        decisions = []
+        for painting, (verdict, reason, box) in opinions.items():
+            now = self.standing(painting).opinion
+            verdicts, boxes = (tuple(it.id for it in each) for each in self._heads(painting))
+            if (verdict, reason) != (now.verdict, now.reason):
+                decisions.append(
+                    _new(painting, by, verdict=verdict, reason=reason, replaces=verdicts)
+                )
+            if box and (box != now.box or (verdict == "keep" and len(boxes) > 1)):
+                decisions.append(_new(painting, by, box=box, replaces=boxes))
+        self._append(decisions)
+        return decisions
+
+    def undo(self, decisions: Iterable[Decision], by: str) -> None:
+        self._append([_new(each.painting, by, undoes=each.id) for each in decisions])
+
+    def _append(self, decisions: list[Decision]) -> None:
         if not decisions:
             return
         self._folder.mkdir(exist_ok=True)
-        path = self._folder / f"{scene_id(by)[:40]}-{self._name}.jsonl"
+        path = self._folder / f"{scene_id(decisions[0].by)[:40]}-{self._name}.jsonl"
         try:
             with path.open("ab") as file:
                 file.write(_lines(decisions))
@@ -129,32 +149,43 @@ class Ledger:
         return (decision for known in self._of.values() for decision in known.values())
 
     def _learn(self, decisions: Iterable[Decision]) -> list[Decision]:
-        return [
-            each
-            for each in decisions
-            if self._of[Painting(each.sample, each.patch)].setdefault(each.id, each) is each
-        ]
+        return [it for it in decisions if self._of[it.painting].setdefault(it.id, it) is it]
 
-    def _heads(self, painting: Painting) -> list[Decision]:
-        """Those that no other replaces, the latest last."""
+    def _valid(self, painting: Painting) -> list[Decision]:
+        """The latest last."""
         known = self._of.get(painting, {}).values()
-        replaced = {earlier for each in known for earlier in each.replaces}
-        heads = (each for each in known if each.id not in replaced)
-        return sorted(heads, key=lambda each: (each.at.timestamp(), each.id))
+        undone = {each.undoes for each in known}
+        valid = (each for each in known if not each.undoes and each.id not in undone)
+        return sorted(valid, key=lambda each: (each.at.timestamp(), each.id))
+
+    def _heads(self, painting: Painting) -> tuple[list[Decision], list[Decision]]:
+        """The verdicts and the boxes that no other replaces."""
+        valid = self._valid(painting)
+        replaced = {earlier for each in valid for earlier in each.replaces}
+        heads = [each for each in valid if each.id not in replaced]
+        return [it for it in heads if not it.box], [it for it in heads if it.box]
 
 
-def read_decisions(path: Path) -> list[Decision]:
+def _new(painting: Painting, by: str, **act: Any) -> Decision:
+    now = datetime.now(UTC)
+    return Decision(format=1, id=secrets.token_hex(8), **painting._asdict(), by=by, at=now, **act)
+
+
+def read_decisions(path: Path, is_sent: bool = False) -> list[Decision]:
+    """A kill may tear a last line. In a file that was sent, more may be missing."""
     decoder, decisions = msgspec.json.Decoder(Decision), []
-    lines = read_text(path).split("\n")
+    lines = re.split(r"\r\n?|\n", read_text(path))
     for number, line in enumerate(lines, start=1):
         try:
             decisions += [decoder.decode(line)] if line.strip() else []
         except ValueError as error:
             is_torn = number == len(lines) and not isinstance(error, msgspec.ValidationError)
-            if not (is_torn and line.startswith("{")):  # as a kill leaves a last line
+            if not (is_torn and line.startswith("{")):
                 raise UserError(
                     f"{path}, line {number} is no decision: {error}. Mend or remove that line."
                 ) from error
+            if is_sent:
+                log.warning(f"{path} breaks off in line {number}. Did all of it arrive?")
     return decisions
 
 

@@ -9,19 +9,19 @@ from typing import Literal, NamedTuple
 from ...benchmark.geometry import Box
 from ...benchmark.samples import Sample
 from ...core.errors import UserError, unknown
-from ...core.files import PathLike, write_atomic
-from ...core.records import read_json, to_json
+from ...core.files import PathLike
 from ..examining.doubting import REASONS, TRUSTED, doubts
 from ..examining.records import Examinations
 from ..workspace import Workspace
-from .audit import Audit
-from .decisions import Ledger, Opinion, Painting, Standing, Verdict
+from .audit import Audit, read_audits
+from .decisions import Decision, Ledger, Opinion, Painting, Standing, Verdict
 
 State = Literal["conflict", "doubtful", "audit", "untriaged", "trusted", "kept", "rejected"]
 """The first five are unreviewed, in the order in which they are shown."""
 
 NO_OBJECT, OTHER = REASONS[0], "other"
-DECISIONS, AUDIT = "decisions", "audit.json"
+ALL_REASONS = (*REASONS, OTHER)
+DECISIONS = "decisions"
 
 
 class Doubt(NamedTuple):
@@ -75,7 +75,7 @@ class Review:
             raise unknown("verdict", verdict, ["keep", "reject"])
         self.record({name: Opinion(verdict, reason, box or self.standing(name).opinion.box)})
 
-    def record(self, opinions: Mapping[str, Opinion]) -> None:
+    def record(self, opinions: Mapping[str, Opinion], by: str | None = None) -> list[Decision]:
         tidy = {}
         for name, (verdict, reason, box) in opinions.items():
             sample = self.samples[name]
@@ -85,23 +85,30 @@ class Review:
                 if not box.area:
                     raise UserError(f"The box for {name} is empty, or outside the frame.")
             tidy[painting_of(sample)] = Opinion(verdict, reason, box)
-        self.ledger.record(tidy, self.by)
+        return self.ledger.record(tidy, by or self.by)
 
     @cached_property
     def doubts(self) -> dict[str, Doubt]:
-        """Of the paintings that triage has examined, fitted to the verdicts so far."""
-        evidence = self.examinations.of(self.samples.values())
-        verdicts = (self.standing(name).opinion.verdict for name in evidence)
+        """Of those that triage has examined. It is fitted to all verdicts, on earlier ones too."""
+        evidence = self.examinations.evidence
+        verdicts = (self.ledger.standing(Painting(*key)).opinion.verdict for key in evidence)
         failed = {index: it == "reject" for index, it in enumerate(verdicts) if it}
-        if not evidence:
-            return {}
         probabilities, reasons = doubts(list(evidence.values()), failed)
-        return dict(zip(evidence, map(Doubt, probabilities.tolist(), reasons), strict=True))
+        found = dict(zip(evidence, map(Doubt, probabilities.tolist(), reasons), strict=True))
+        paintings = map(painting_of, self.samples.values())
+        return {each.sample: found[each] for each in paintings if each in found}
 
     def refit(self) -> None:
-        self.__dict__.pop("doubts", None)
+        for name in ("doubts", "audit"):
+            self.__dict__.pop(name, None)
 
     def state(self, name: str) -> State:
+        state, painting = self._state_before_audit(name), painting_of(self.samples[name])
+        return (
+            "audit" if state == "trusted" and self.audit and painting in self.audit.drawn else state
+        )
+
+    def _state_before_audit(self, name: str) -> State:
         standing, doubt = self.standing(name), self.doubts.get(name)
         if verdict := standing.opinion.verdict:
             return "kept" if verdict == "keep" else "rejected"
@@ -109,8 +116,6 @@ class Review:
             return "conflict"
         if self.samples[name].review or (doubt and doubt.probability >= TRUSTED):
             return "doubtful"
-        if self.audit and painting_of(self.samples[name]) in self.audit.drawn:
-            return "audit"
         return "trusted" if doubt else "untriaged"
 
     def in_state(self, *states: State) -> list[str]:
@@ -125,19 +130,31 @@ class Review:
     def queue(self) -> list[str]:
         return self.in_state("conflict", "doubtful", "audit", "untriaged", "trusted")
 
+    @property
+    def audits(self) -> list[Audit]:
+        return read_audits((self.workspace.path / DECISIONS).glob("*.json"))
+
     @cached_property
     def audit(self) -> Audit | None:
-        path = self.workspace.path / AUDIT
-        return read_json(path, Audit) if path.exists() else None
+        """One that covers all that triage trusts. Of several, the one that has come furthest."""
+
+        def reviewed(audit: Audit) -> int:
+            return sum(bool(self.ledger.standing(each).opinion.verdict) for each in audit.drawn)
+
+        trusted = self._trusted()
+        covering = (audit for audit in self.audits if trusted.issubset(audit.population))
+        return max(covering, key=reviewed, default=None)
 
     def draw_audit_if_due(self) -> None:
-        """It is due once all doubts are settled, if triage trusts a painting that none covers."""
-        if any(self.state(it) in ("conflict", "doubtful", "untriaged") for it in self.samples):
-            return
-        trusted = {painting_of(self.samples[name]) for name in self.in_state("audit", "trusted")}
-        if not trusted.issubset(self.audit.population if self.audit else ()):
+        """It is due once all doubts are settled."""
+        is_open = (self.state(it) in ("conflict", "doubtful", "untriaged") for it in self.samples)
+        if not self.audit and not any(is_open) and (trusted := self._trusted()):
             self.audit = Audit.of(trusted)
-            write_atomic(self.workspace.path / AUDIT, to_json(self.audit))
+            self.audit.store(self.workspace.path / DECISIONS)
+
+    def _trusted(self) -> set[Painting]:
+        names = (name for name in self.samples if self._state_before_audit(name) == "trusted")
+        return {painting_of(self.samples[name]) for name in names}
 
 
 def _sizes(workspace: Path) -> dict[Path, int]:

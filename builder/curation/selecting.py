@@ -110,10 +110,9 @@ def _repainted(review: Review, outcomes: Sequence[Sample | Rejection]) -> list[R
     for each in review.workspace.outcomes.history() if rounds else ():
         if each.round < rounds.get(each.id, 0):
             if isinstance(each, Sample):
-                (_, reason, _), by, _ = review.ledger.standing(painting_of(each))
-                each = Rejection(
-                    each.id, each.scene, reason or "painted again", each.provenance, by
-                )
+                last = review.ledger.last_rejection(painting_of(each))
+                reason, by = (str(last.reason), last.by) if last else ("painted again", None)
+                each = Rejection(each.id, each.scene, reason, each.provenance, by)
             found[each.id, each.round] = each
     return [found[key] for key in sorted(found)]
 

@@ -12,8 +12,9 @@ from ...core.files import PathLike, subfolder
 from ...core.folders import kind_of, users_files
 from ...core.records import Record
 from ..summary import tally
+from .audit import Audit, read_audits
 from .decisions import Decision, read_decisions
-from .review import DECISIONS, Review, State
+from .review import DECISIONS, Review, State, painting_of
 
 
 class Rate(Record, frozen=True):
@@ -60,27 +61,30 @@ def decisions(work: PathLike, merge: Sequence[PathLike] | PathLike = ()) -> Stoc
     """Take over decision files, folders of them or other copies of `work`, and take stock."""
     review = Review(work)
     places = [merge] if isinstance(merge, str | os.PathLike) else merge
-    given = [_decisions_in(Path(place), review) for place in places]
+    given = [_sent(Path(place), review) for place in places]
+    for audit in (each for _, audits in given for each in audits):
+        audit.store(review.workspace.path / DECISIONS)
     if given:
-        new = review.ledger.merge(each for found in given for each in found)
+        new = review.ledger.merge(each for found, _ in given for each in found)
         log.info(f"Merged {plural(new, 'new decision')}.")
     return take_stock(review)
 
 
-def _decisions_in(place: Path, review: Review) -> list[Decision]:
+def _sent(place: Path, review: Review) -> tuple[list[Decision], list[Audit]]:
     files = [place]
     if place.is_dir():
         folder = subfolder(place, {DECISIONS}) or (None if kind_of(place) else place)
-        files = users_files(folder, {".jsonl"}) if folder else []
-    found = [decision for path in files for decision in read_decisions(path)]
-    if not found:
+        files = users_files(folder, {".jsonl", ".json"}) if folder else []
+    audits = read_audits(path for path in files if path.suffix.lower() == ".json")
+    lists = (path for path in files if path.suffix.lower() != ".json")
+    found = [decision for path in lists for decision in read_decisions(path, is_sent=True)]
+    if not (found or audits):
         raise UserError(f"{place} holds no decisions. Give files from a workspace's {DECISIONS}/.")
-    painted = {
-        it.patch_hash for it in review.workspace.outcomes.history() if isinstance(it, Sample)
-    }
-    strangers = sum(each.patch not in painted for each in found)
-    if strangers == len(found):
+    outcomes = review.workspace.outcomes.history()
+    painted = {painting_of(each) for each in outcomes if isinstance(each, Sample)}
+    strangers = sum(each.painting not in painted for each in found)
+    if found and strangers == len(found):
         raise UserError(f"The decisions in {place} are about the paintings of another workspace.")
     if strangers:
         log.warning(f"{plural(strangers, 'decision')} in {place} match no painting here.")
-    return found
+    return found, audits

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from ...benchmark.samples import Sample
 from ...core.journal import Journal
 from ...core.models import ModelRef
 from ...core.records import Record
@@ -24,24 +23,20 @@ class Examination(Record, frozen=True):
 class Examinations:
     def __init__(self, workspace: Path) -> None:
         self._journal = Journal(workspace / "triage.jsonl", Examination)
-        self._known: dict[tuple[str, str], Evidence] = {}
+        self.evidence: dict[tuple[str, str], Evidence] = {}
+        """By sample and patch. Paintings that were replaced stay, to learn from."""
         self.model: ModelRef | None = None
-        self._learn(self._journal.current())
-
-    def of(self, samples: Iterable[Sample]) -> dict[str, Evidence]:
-        """For those that were examined as they are painted now."""
-        keys = ((sample.id, sample.patch_hash) for sample in samples)
-        return {key[0]: self._known[key] for key in keys if key in self._known}
+        self._learn(self._journal.history())
 
     def add(self, examinations: list[Examination]) -> None:
         self._journal.add(examinations)
         self._learn(examinations)
 
     def take_from(self, other: "Examinations") -> None:
-        self.add([it for it in other._journal.current() if (it.id, it.patch) not in self._known])
+        self.add([it for it in other._journal.history() if (it.id, it.patch) not in self.evidence])
 
     def _learn(self, examinations: Iterable[Examination]) -> None:
         for each in examinations:
             if each.version == VERSION:
-                self._known[each.id, each.patch] = msgspec.json.decode(each.evidence, type=Evidence)
-                self.model = each.model
+                evidence = msgspec.json.decode(each.evidence, type=Evidence)
+                self.evidence[each.id, each.patch], self.model = evidence, each.model
