@@ -33,6 +33,7 @@ SMALL, SMALL_SHARE = 32, 0.27  # pixels along the longer side, and the share of 
 SPANS, GROWN_BY = (0.4, 0.95), (1.1, 1.7)  # of the target's sides
 WHOLE, CUT_OFF = 0.97, 0.75  # the share of an object that shows; between them, people would differ
 FAINT = 12, 20  # root mean square difference from the ground, of 255
+SHADOWLESS = 0.3  # of pasted objects; their painted area is the object alone
 VISIBLE = 12  # on a quarter of the object, as the paste painter demands
 
 
@@ -43,7 +44,9 @@ class StandIn:
     """Only a pasted one has its mask yet."""
     opaque: np.ndarray
     """What the painter would cut SAM's mask back to."""
-    cutout: np.ndarray
+    shape: np.ndarray
+    """The painted object, in the whole frame."""
+    concept: int
 
 
 def stand_ins(scenes, concepts, kind, seed):
@@ -57,7 +60,8 @@ def stand_ins(scenes, concepts, kind, seed):
 
 
 def _attempt(scenes, concepts, kind, small, rng):
-    scenery, cutout = pick(pick(scenes, rng), rng), pick(pick(concepts, rng), rng)
+    scenery, concept = pick(pick(scenes, rng), rng), rng.integers(len(concepts))
+    cutout = pick(concepts[concept], rng)
     aspect, frame = cutout.shape[1] / len(cutout), scenery.scene.frame
     tallest = SMALL / max(1, aspect) if small else 1.5 * len(cutout)
     subject = Subject("", rng.uniform(0.4, 1.8) / max(1, aspect), aspect, tallest)
@@ -72,7 +76,8 @@ def _attempt(scenes, concepts, kind, small, rng):
         patch, place, shape = _figure(scenery, cutout, stand, kind, rng)
         after, mask = _over(scenery.pixels, patch, place), shape[place.slices]
         case = Case(scenery.pixels, after, scenery.road, place, patch[..., 3] > 0, mask, None)
-        return StandIn(kind, case, mask, cutout) if _shows(after, case.before, shape) else None
+        shows = _shows(after, case.before, shape)
+        return StandIn(kind, case, mask, shape, concept) if shows else None
 
     before, road, replaced = scenery.pixels, scenery.road, None
     if kind == "original" or (rng.random() < 0.4 and kind != "unchanged"):
@@ -85,7 +90,7 @@ def _attempt(scenes, concepts, kind, small, rng):
     place, opaque = canvas.place, canvas.alpha >= canvas.alpha.max() / 2
 
     if kind in FAILED and kind != "grown":
-        after = _without_object(kind, scenery, before, place, rng)
+        after, shape = _without_object(kind, scenery, before, place, rng), np.zeros_like(road)
     else:
         ground = _without_object(pick(["unchanged", *REQUIRED[:3]], rng), scenery, None, place, rng)
         if kind == "grown":
@@ -101,7 +106,7 @@ def _attempt(scenes, concepts, kind, small, rng):
             return None
     after = _over(before, np.dstack([degraded(after[place.slices], rng), canvas.alpha]), place)
     case = Case(before, after, road, place, canvas.alpha > 0, None, replaced)
-    return StandIn(kind, case, opaque, cutout)
+    return StandIn(kind, case, opaque, shape, concept)
 
 
 def _figure(scenery, cutout, box, kind, rng):
@@ -124,6 +129,8 @@ def _figure(scenery, cutout, box, kind, rng):
         contrast = figure[..., :3] - ground
         share = min(1, rng.uniform(*FAINT) / np.sqrt(np.mean(contrast[body] ** 2)))
         figure[..., :3], shadow = ground + share * contrast, share * shadow
+    if kind == "pasted" and rng.random() < SHADOWLESS:
+        shadow = 0
     return *with_shadow(figure, scenery, box, shadow), shape
 
 

@@ -1,11 +1,13 @@
 """The real FiftyOne App, with a real MongoDB, in Chromium."""
 
 import http.client
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -20,6 +22,7 @@ from oddroad.builder import Review
 from oddroad.builder.app.backend import find_mongod
 from oddroad.builder.app.close_ups import CloseUp
 from oddroad.core.errors import UserError
+from oddroad.core.files import digest
 from sloppy import sloppy_build
 
 
@@ -42,7 +45,7 @@ def until(page, condition):
 
 
 def open_tile(page, number):
-    page.locator("[data-cy=looker]").nth(number).click()
+    page.locator("[data-chair=looker]").nth(number).click()
     until(page, lambda: "id=" in page.url)
 
 
@@ -51,11 +54,11 @@ def close_tile(page):
 
 
 def tag_tile(page, number, tag):
-    tile = page.locator("[data-cy=looker]").nth(number)
+    tile = page.locator("[data-chair=looker]").nth(number)
     tile.hover()
     tile.click(position={"x": 20, "y": 18})
-    page.click("[data-cy=action-tag-sample-labels]")
-    page.fill("[data-cy=sample-tag-input]", tag)
+    page.click("[data-chair=action-tag-sample-labels]")
+    page.fill("[data-chair=sample-tag-input]", tag)
     page.keyboard.press("Enter")
     page.get_by_text("Apply").click()
 
@@ -63,7 +66,7 @@ def tag_tile(page, number, tag):
 def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_path):
     before = Review(work)
     first, second, third, fourth = (order := before.queue())[:4]
-    with Curate(work, "--as", "ada") as app, browser(app.url) as page:
+    with Curate(work, "--as", "lead") as app, browser(app.url) as page:
         until(page, lambda: len(page.pictures) == 20)
         open_tile(page, 0)
         page.mouse.click(1180, 520)  # its box
@@ -100,7 +103,7 @@ def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_
     expected = {first: ("reject", "no object", None), third: ("keep", None, None)}
     assert opinions(work) == {**expected, fourth: ("keep", None, box)}
 
-    with Curate(work, "--as", "bo") as app, browser(app.url, 1300, 500) as page:
+    with Curate(work, "--as", "peer") as app, browser(app.url, 1300, 500) as page:
         page.get_by_text("3 of 26 reviewed").wait_for()
         page.keyboard.press("a")  # this screen is too small for the page, so it scrolls
         page.wait_for_timeout(1500)
@@ -110,7 +113,7 @@ def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_
         until(page, lambda: len(opinions(work)) == 3)
         other_tab = page.context.new_page()
         other_tab.goto(app.url)
-        other_tab.wait_for_selector("[data-cy=looker]")
+        other_tab.wait_for_selector("[data-chair=looker]")
         until(page, lambda: page.keyboard.press("a") or len(opinions(work)) == 23)
         other_tab.set_viewport_size({"width": 1900, "height": 1000})
         other_tab.wait_for_timeout(1500)
@@ -124,7 +127,7 @@ def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_
     changed = [it.id for it in made.samples if it.objects != before.samples[it.id].objects]
     assert changed == [fourth] and set(order) - {it.id for it in made.samples} == {first}
     curation = made.manifest.curation
-    assert (curation.kept, curation.rejected) == ({"bo": 20, "ada": 2}, {"ada": 1})
+    assert (curation.kept, curation.rejected) == ({"peer": 20, "lead": 2}, {"lead": 1})
 
 
 def mongod_of(app):
@@ -146,7 +149,7 @@ def uri_of(app):
 def test_kills_and_new_paintings_lose_nothing(work, source, objects):
     first, second = Review(work).queue()[:2]
     dataset = "d = fo.load_dataset('oddroad-review'); one = lambda n: d.match({'painting': n})\n"
-    with Curate(work, "--as", "ada") as app:
+    with Curate(work, "--as", "lead") as app:
         in_fiftyone(uri_of(app), f"{dataset}one('{first}').tag_samples(['Reject', 'mine'])")
         wait_for(lambda: opinions(work) == {first: ("reject", "other", None)}, seconds=1)
         sloppy_build(work, source, objects, limit=30, repaint=True)
@@ -160,7 +163,7 @@ def test_kills_and_new_paintings_lose_nothing(work, source, objects):
 
     with Curate(work) as app:
         assert opinions(work) == {second: ("keep", None, None)}  # the first was painted again
-        assert Review(work).standing(second).by == "ada"
+        assert Review(work).standing(second).by == "lead"
         in_fiftyone(uri_of(app), f"{dataset}d.delete_samples(one('{first}'))")
         sloppy_build(work, source, objects, limit=32)
         check = f"assert len(d) == 32 and one('{second}').first().tags == ['mine', 'keep']"
@@ -169,11 +172,30 @@ def test_kills_and_new_paintings_lose_nothing(work, source, objects):
         assert app.process.wait(30) == 2 and "No decision is lost" in app.process.stderr.read()
 
 
-def ask(app, method, path, **headers):
+def ask(app, method, path, body=None, **headers):
     connection = http.client.HTTPConnection(urlsplit(app.url).netloc)
     wait_for(lambda: any(it.status == "LISTEN" for it in app.process.net_connections()))
-    connection.request(method, path, "{}", headers)
+    connection.request(method, path, json.dumps(body or {}), headers)
     return connection.getresponse().status
+
+
+def test_a_page_is_kept_only_as_far_as_a_filter_shows_it(work, source, objects):
+    with Curate(work) as app:
+        sloppy_build(work, source, objects, limit=27)
+        review = Review(work)
+        for sample in review.samples.values():  # the new one too
+            row = digest("\0".join([sample.id, sample.patch_hash]).encode())[:24]
+            path = f"/oddroad/close-up/{row}.jpg"
+            wait_for(lambda path=path: ask(app, "GET", f"/media?filepath={path}") == 200)
+        time.sleep(1.1)
+        call = {"operator_uri": "@oddroad/curate/accept_page", "params": {"shown_for": 1}}
+        view = {"dataset_name": "oddroad-review", "view_name": "page", "view": []}
+        filters = {"concept": {"values": ["ball"], "exclude": False, "isMatching": True}}
+        assert ask(app, "POST", "/operators/execute", {**call, **view, "filters": filters}) == 200
+        assert {review.samples[name].objects[0].concept for name in opinions(work)} == {"ball"}
+
+        in_fiftyone(uri_of(app), "fo.load_dataset('oddroad-review').untag_samples('keep')")
+        wait_for(lambda: not opinions(work))
 
 
 def test_a_users_database_and_plugins_are_left_as_they_were(work, tmp_path, release, run):

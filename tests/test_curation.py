@@ -5,9 +5,9 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import oddroad, write_source
+from helpers import oddroad, snapshot, write_source
 from oddroad import builder
-from oddroad.benchmark import verify
+from oddroad.benchmark import export_coco, verify
 from oddroad.benchmark.geometry import Box
 from oddroad.builder import Review
 from oddroad.builder.curation.audit import Audit
@@ -45,7 +45,7 @@ def sound(review):
 
 
 def test_unreviewed_paintings_are_refused_and_counted(work):
-    review = Review(work, "ada")
+    review = Review(work, "lead")
     judge(review, list(review.samples)[:5])
     with pytest.raises(UserError, match="7 of 12 paintings"):
         release(work)
@@ -55,7 +55,7 @@ def test_unreviewed_paintings_are_refused_and_counted(work):
 
 
 def test_a_release_has_exactly_the_decisions(work):
-    review = Review(work, "Ada | <b>")
+    review = Review(work, "Lead | <b>")
     judge(review, review.samples)
     first, second = sound(review)[:2]
     label = review.samples[second].objects[0]
@@ -69,14 +69,32 @@ def test_a_release_has_exactly_the_decisions(work):
     corrected = made.samples[0].objects[0]
     assert (corrected.box, corrected.target) == (box, label.target)
     assert Box.around(corrected.mask.decode()) == box and corrected.area < label.area
-    assert {each.kept_by for each in made.samples} == {"Ada | <b>"}
+    assert {each.kept_by for each in made.samples} == {"Lead | <b>"}
     assert made.manifest.counts.rejected["grown past its mask"] == 1
     card = (made.path / "README.md").read_text()
-    assert rf"| Ada \| \<b\> | {len(made)} | {12 - len(made)} |" in card
+    assert rf"| Lead \| \<b\> | {len(made)} | {12 - len(made)} |" in card
+
+
+def test_rejecting_a_whole_concept_renumbers_nothing_and_exports_harm_no_source(work, source):
+    def exported(name):
+        folder = export_coco(release(work, unreviewed=True), work.parent / name)
+        return json.loads((folder / "annotations.json").read_text())
+
+    before, review, files = exported("before"), Review(work, "lead"), snapshot(source)
+    for name, sample in review.samples.items():
+        if sample.objects[0].concept == "ball":
+            review.decide(name, "reject")
+    after = exported("after")
+    assert after["categories"] == before["categories"]
+    objects = (row for row in after["annotations"] if not row["iscrowd"])
+    assert {(row["category_id"], row["concept"]) for row in objects} == {(1, "cone")}
+    with pytest.raises(UserError, match="not oddroad's"):
+        exported("source/images")
+    assert snapshot(source) == files
 
 
 def test_a_moved_box_takes_its_mask_and_crowd_along(work):
-    review = Review(work, "ada")
+    review = Review(work, "lead")
     review.decide(name := sound(review)[0], "keep", box=Box(185, 90, 50, 45))  # over the car
     (sample,) = (it for it in release(work, unreviewed=True).samples if it.id == name)
     assert sample.objects[0].area == 50 * 45
@@ -85,52 +103,54 @@ def test_a_moved_box_takes_its_mask_and_crowd_along(work):
 
 def test_two_curators_merge_and_their_conflicts_are_listed(work, tmp_path):
     copy = shutil.copytree(work, tmp_path / "copy")
-    ada, bo = Review(work, "ada"), Review(copy, "bo")
-    agreed, disputed, boxed, *rest = sorted(ada.samples)
-    for review in (ada, bo):
+    lead, peer = Review(work, "lead"), Review(copy, "peer")
+    agreed, disputed, boxed, *rest = sorted(lead.samples)
+    for review in (lead, peer):
         review.decide(agreed, "keep")
-    ada.decide(disputed, "keep"), bo.decide(disputed, "reject", "blank")
-    ada.decide(boxed, "keep"), bo.decide(boxed, None, box=Box(100, 150, 20, 20))
-    judge(bo, rest)
+    lead.decide(disputed, "keep"), peer.decide(disputed, "reject", "blank")
+    lead.decide(boxed, "keep"), peer.decide(boxed, None, box=Box(100, 150, 20, 20))
+    judge(peer, rest)
 
     for _ in range(2):
         merged = oddroad("decisions", work, "--merge", copy, "--json")
     assert "Merged 0 new" in merged.stderr
     (conflict,) = json.loads(merged.stdout)["conflicts"].values()
-    assert [(it["by"], it["verdict"]) for it in conflict] == [("ada", "keep"), ("bo", "reject")]
+    assert [(it["by"], it["verdict"]) for it in conflict] == [("lead", "keep"), ("peer", "reject")]
     assert disputed in oddroad("decisions", work).stdout
     assert Review(work).standing(boxed).opinion == ("keep", None, (100, 150, 20, 20))
     with pytest.raises(UserError, match=f"disagree on 1 painting: {disputed}"):
         release(work, unreviewed=True)
 
-    Review(work, "cy").decide(disputed, "reject")  # in knowledge of both
+    Review(work, "chair").decide(disputed, "reject")  # in knowledge of both
     assert not builder.decisions(copy, merge=work).conflicts
     assert release(copy).fingerprint == release(work).fingerprint
 
 
 def test_a_verdict_stays_its_authors_through_boxes_and_undoing(work, tmp_path):
     copy = shutil.copytree(work, tmp_path / "copy")
-    ada, bo, box = Review(work, "ada"), Review(copy, "bo"), Box(100, 150, 20, 20)
-    kept, disputed, boxed = sorted(ada.samples)[:3]
+    lead, peer, box = Review(work, "lead"), Review(copy, "peer"), Box(100, 150, 20, 20)
+    kept, disputed, boxed = sorted(lead.samples)[:3]
     for name in (kept, disputed):
-        ada.decide(name, "keep")
-    bo.decide(disputed, "reject")
-    ada.decide(boxed, "keep", box=box), bo.decide(boxed, "keep", box=box.moved(5, 0))
+        lead.decide(name, "keep")
+    peer.decide(disputed, "reject")
+    lead.decide(boxed, "keep", box=box), peer.decide(boxed, "keep", box=box.moved(5, 0))
     builder.decisions(work, copy)
 
-    cy = Review(work, "cy")
-    cy.record({kept: Opinion("keep", None, box), disputed: Opinion(box=box)})
-    assert cy.standing(kept) == (("keep", None, box), "ada", ())
-    cy.ledger.undo(cy.record(dict.fromkeys((kept, disputed), Opinion("reject", "blank"))), "cy")
-    assert Review(work).standing(kept).by == "ada"
+    chair = Review(work, "chair")
+    chair.record({kept: Opinion("keep", None, box), disputed: Opinion(box=box)})
+    assert chair.standing(kept) == (("keep", None, box), "lead", ())
+    chair.ledger.undo(
+        chair.record(dict.fromkeys((kept, disputed), Opinion("reject", "blank"))), "chair"
+    )
+    assert Review(work).standing(kept).by == "lead"
     assert sorted(Review(work).in_state("conflict")) == [disputed, boxed]
-    cy.decide(boxed, "keep")  # with the box that is shown: the later one
+    chair.decide(boxed, "keep")  # with the box that is shown: the later one
     assert Review(work).standing(boxed).opinion == ("keep", None, box.moved(5, 0))
 
 
 def test_decision_files_as_they_arrive(work, tmp_path, caplog):
     copy = shutil.copytree(work, tmp_path / "copy")
-    judge(review := Review(copy, "Zoë"), review.samples)
+    judge(review := Review(copy, "Prüfer"), review.samples)
     text = next((copy / "decisions").iterdir()).read_text()
     (sent := tmp_path / "Sent.JSONL").write_text(
         f"\n{text}\n{text[:50]}", "utf-8-sig", newline="\r\n"
@@ -149,7 +169,7 @@ def test_decision_files_as_they_arrive(work, tmp_path, caplog):
 
 
 def test_a_rejected_sample_is_painted_again_and_starts_unreviewed(work, build):
-    review = Review(work, "ada")
+    review = Review(work, "lead")
     judge(review, review.samples)
     review.decide(name := sound(review)[0], "reject", "blank")
     rejected = review.in_state("rejected")
@@ -159,7 +179,7 @@ def test_a_rejected_sample_is_painted_again_and_starts_unreviewed(work, build):
         0,
     ]
 
-    again = Review(work, "ada")
+    again = Review(work, "lead")
     assert sorted(again.queue()) == sorted(rejected)
     assert again.samples[name].provenance.seed != review.samples[name].provenance.seed
     (work / "pictures" / (key := again.samples[name].patch_hash)[:2] / f"{key}.png").unlink()
@@ -176,7 +196,7 @@ def test_controls_follow_the_review(work, tmp_path):
     builder.build("controls", tmp_path / "controls", made_from=work)
     with pytest.raises(UserError, match="unreviewed"):
         release(tmp_path / "controls")
-    judge(review := Review(work, "ada"), review.samples)
+    judge(review := Review(work, "lead"), review.samples)
     review.decide(sound(review)[0], "reject", "no object")
     builder.build("controls", tmp_path / "controls", made_from=work)
     samples = release(tmp_path / "controls").samples
@@ -191,7 +211,7 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
     with pytest.raises(UserError, match="Triage has not seen"):
         release(work, accept_triage=True)
 
-    proposals, review = builder.triage(work), Review(work, "ada")
+    proposals, review = builder.triage(work), Review(work, "lead")
     failed = {name for name, sample in review.samples.items() if sample.review}
     assert np.median([place for place, it in enumerate(proposals) if it.sample in failed]) < 20
     assert not (work / "decisions").exists()
@@ -200,12 +220,12 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
     with pytest.raises(UserError, match="rejects none by itself"):
         release(work, accept_triage=True)
 
-    while doubtful := (review := Review(work, "ada")).in_state("doubtful"):
+    while doubtful := (review := Review(work, "lead")).in_state("doubtful"):
         judge(review, doubtful[:5])  # it doubts such plain balls at first, and learns
     copy = shutil.copytree(work, tmp_path / "copy/work")
     with pytest.raises(UserError, match="awaits 60 of its 60"):
         release(copy, accept_triage=True)
-    judge(review := Review(copy, "ada"), review.in_state("audit"))
+    judge(review := Review(copy, "lead"), review.in_state("audit"))
     builder.decisions(work, merge=copy / "decisions")  # the audit comes along
     made, unseen = release(work, accept_triage=True), Review(work).in_state("trusted")
     audit = made.manifest.curation.audit

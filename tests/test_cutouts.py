@@ -69,12 +69,12 @@ def write_photo(folder, outlines, size=(800, 200)):
         if isinstance(outline, list):
             rle = coco_mask.merge(coco_mask.frPyObjects(outline, 200, 800))
         box = coco_mask.toBbox(rle).tolist()
-        keys = {"id": number, "image_id": 1, "category_id": 0}
+        keys = {"id": number, "image_id": 1, "category_id": 2_000_000_000}
         annotations.append({**keys, "bbox": box, "segmentation": outline})
     document = {
         "images": [{"id": 1, "file_name": "a.jpg", "width": 800, "height": 200, "license": 4}],
         "annotations": annotations,
-        "categories": [{"id": 0, "name": "Teddy Bear"}],
+        "categories": [{"id": 2_000_000_000, "name": "Teddy Bear"}],
         "licenses": [{"id": 4, "name": "CC BY"}],
     }
     write_json(folder / "labels.json", document)

@@ -38,3 +38,16 @@ def test_run(v1):
 def test_board(v1):
     (entry,) = leaderboard.build(v1 / "board", v1 / "site")
     assert (entry.name, entry.rank, entry.auprc) == ("OWL-ViT", 1, pytest.approx(AUPRC))
+
+
+def test_curated_workspace(v1):
+    release = builder.release(v1 / "curated-work", v1 / "again", version="1.0.0")
+    assert release.fingerprint == "bb2b1326565ec4aafcd72698e3888f37be6aaf531a5cc35c8c15fabfbb058b62"
+    curation = release.manifest.curation
+    assert (curation.rejected, curation.corrected, curation.repainted) == ({"a model": 2}, 1, 1)
+    assert len(builder.Review(v1 / "curated-work").audits) == 1
+
+
+def test_release_of_controls(v1):
+    fingerprint = "c5e85eb5304192895d0ef2d4c6d3801a046747b73975d4ce8e3a5fc76715441b"
+    assert verify(v1 / "controls-release") == fingerprint

@@ -163,7 +163,8 @@ def _note(review: Review, name: str) -> str | None:
         opinions = review.standing(name).conflict
         return "; ".join(f"{each.by}: {each.reason or each.verdict or 'box'}" for each in opinions)
     if state == "doubtful":
-        return f"{doubt.reason}? {doubt.probability:.0%}" if doubt else review.samples[name].review
+        guess = doubt and f"{doubt.reason}? {doubt.probability:.0%}"
+        return ", ".join(filter(None, [guess, review.samples[name].review and "no SAM mask"]))
     return "audit" if state == "audit" else None
 
 

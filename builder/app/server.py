@@ -15,7 +15,7 @@ from fiftyone.server.events import set_port
 from PIL import Image
 from pymongo.errors import ConnectionFailure
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from ...core.errors import UserError, log
@@ -73,6 +73,8 @@ class Gate:
             return PlainTextResponse(f"Open this as {HOST}.", 403)
         if self._subject.read_only and (edits or path.startswith("/operators/execute")):
             return PlainTextResponse("This view is read-only.", 403)
+        if self._subject.read_only and path.startswith("/operators"):  # any of them may edit
+            return JSONResponse({"operators": [], "placements": [], "errors": []})
         if path == "/":
             return RedirectResponse(self._subject.start_page)
         wanted = request.query_params.get("filepath", "") if path == "/media" else ""

@@ -1,8 +1,5 @@
 """A painting and its surroundings at one size, so that the measures do not depend on distance."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -12,47 +9,47 @@ from .evidence import Case
 
 Levels = NDArray[np.float32]
 
-SIDE = 140
-_CONTEXT = 0.15  # of the place's width and height, on each side
+SIDE, CELLS = 168, 12  # DINOv2 sees cells of 14 pixels
+_CONTEXT = 0.2  # of the area's width and height, on each side
 _MOST_STRETCH = 1.5
-_FADE = 7  # pixels between the edge of a softly painted area and its opaque part
+_RIM = 10  # of the close-up's pixels
+_WIDEST_FADE = 16  # of the frame's pixels
+_LEVELLED = 0.4  # of the change twice as far in; within a fade, change grows faster than that
 
 
-@dataclass(frozen=True)
 class Closeup:
-    before: Levels
-    after: Levels
-    area: Mask
-    """Never empty."""
-    core: Mask
-    """The area without its soft edge. Never empty."""
-    mask: Mask
-    road: Mask
-    replaced: Mask
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.depths = depth(case.painted) - _fade(case)
+        """Over the place: pixels from the edge of the area, which ends where the fade begins."""
+        opaque = or_else(self.depths > 0, np.ones_like(case.painted))
+        box = Box.around(opaque).moved(case.place.x, case.place.y)
+        least = max(box.width, box.height) / _MOST_STRETCH
+        margins = (round((max(it, least) * (1 + 2 * _CONTEXT) - it) / 2) for it in box[2:])
+        self._crop = box.grown(*margins).within(Box(0, 0, *case.road.shape[::-1]))
 
-    @classmethod
-    def of(cls, case: Case) -> Self:
-        place, (height, width) = case.place, case.road.shape
-        least = max(place.width, place.height) / _MOST_STRETCH
-        margins = (round((max(it, least) * (1 + 2 * _CONTEXT) - it) / 2) for it in place[2:])
-        crop = place.grown(*margins).within(Box(0, 0, width, height))
+        self.before, self.after = self.seen(case.before), self.seen(case.after)
+        self.area = or_else(self._placed(opaque, case.place), np.ones((SIDE, SIDE), bool))
+        self.rim = self.area & (depth(self.area) < _RIM)
+        self.mask = self._placed(False if case.mask is None else case.mask, case.place)
+        self.replaced = self._placed(case.replaced is not None, case.replaced or case.place)
+        self.road = self.seen(case.road) > 0.5
 
-        def placed(mask: Mask | bool, box: Box) -> Mask:
-            whole = np.zeros((crop.height, crop.width), bool)
-            whole[box.moved(-crop.x, -crop.y).slices] = mask
-            return _resized(whole) > 0.5
+    def seen(self, frame: np.ndarray) -> Levels:
+        method = cv2.INTER_AREA if min(self._crop[2:]) > SIDE else cv2.INTER_LINEAR
+        crop = frame[self._crop.slices].astype(np.float32)
+        return np.asarray(cv2.resize(crop, (SIDE, SIDE), interpolation=method), np.float32)
 
-        inside = depth(case.painted)
-        area = or_else(placed(case.painted, place), np.ones((SIDE, SIDE), bool))
-        return cls(
-            _resized(case.before[crop.slices]),
-            _resized(case.after[crop.slices]),
-            area,
-            or_else(placed(inside > min(_FADE, inside.max() / 2), place), area),
-            placed(False if case.mask is None else case.mask, place),
-            _resized(case.road[crop.slices]) > 0.5,
-            placed(case.replaced is not None, (case.replaced or crop).within(crop)),
-        )
+    def _placed(self, mask: Mask | bool, box: Box) -> Mask:
+        frame = np.zeros_like(self.case.road)
+        frame[box.slices] = mask
+        return self.seen(frame) > 0.5
+
+
+def cover(mask: Mask) -> Levels:
+    """The share of each cell that a close-up's mask covers."""
+    cells = mask.reshape(CELLS, SIDE // CELLS, CELLS, -1)
+    return cells.mean(axis=(1, 3), dtype=np.float32).ravel()
 
 
 def or_else(mask: Mask, fallback: Mask) -> Mask:
@@ -66,7 +63,13 @@ def depth(mask: Mask) -> Levels:
     return np.asarray(distances[1:-1, 1:-1], np.float32)
 
 
-def _resized(picture: np.ndarray) -> Levels:
-    method = cv2.INTER_AREA if min(picture.shape[:2]) > SIDE else cv2.INTER_LINEAR
-    resized = cv2.resize(picture.astype(np.float32), (SIDE, SIDE), interpolation=method)
-    return np.asarray(resized, np.float32)
+def _fade(case: Case) -> int:
+    """How many rings of pixels at the edge are more scene than painting."""
+    rings, place = np.ceil(depth(case.painted)), case.place.slices
+    change = cv2.absdiff(case.after[place], case.before[place]).sum(axis=2)
+    count = min(int(rings.max()), 2 * _WIDEST_FADE)
+    changes = [np.median(change[rings == ring + 1]) for ring in range(count)]
+    for ring in range(count // 2):
+        if changes[ring] > max(1, _LEVELLED * changes[2 * ring + 1]):
+            return ring
+    return count // 2

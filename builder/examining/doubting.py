@@ -23,11 +23,14 @@ REASONS: tuple[str, ...] = (
     "blank",
     "grown past its mask",
 )
-TRUSTED = 0.02
+TRUSTED = 0.01
+"""Nearly all failures lie above it."""
 
+_ORIGINAL = REASONS.index("original still there")
 # How far verdicts are expected to move a weight, as standard deviations.
-_BIAS_LEEWAY, _MEASURE_LEEWAY, _EMBEDDING_LEEWAY = 1.0, 0.2, 3.0
+_BIAS_LEEWAY, _MEASURE_LEEWAY, _EMBEDDING_LEEWAY = 1.0, 0.2, 12.0
 _STEPS, _SETTLED = 20, 1e-3
+_LEAST_VARIANCE = 1e-6  # denormal numbers are slow
 _LONGEST_STEP = 4  # in any painting's log odds; Newton's method overshoots where it is sure
 
 
@@ -39,37 +42,31 @@ def doubts(evidence: Sequence[Evidence], failed: Mapping[int, bool]) -> tuple[Fl
     if not evidence:
         return np.zeros(0), []
     centre, spread, weights = _prior()
-    rows = features(evidence, centre, spread)
-    scores = rows @ weights.T
+    measures = (np.array([it.measures for it in evidence]) - centre) / spread
+    scores = weights[:, 0] + measures @ weights[:, 1:].T
     odds = np.logaddexp.reduce(scores, axis=1)
     if judged := sorted(failed):
-        rows *= per_feature(_BIAS_LEEWAY, _MEASURE_LEEWAY, _EMBEDDING_LEEWAY)
+        bias, looks = np.full((len(evidence), 1), _BIAS_LEEWAY), _directions(evidence)
+        rows = np.hstack([bias, _MEASURE_LEEWAY * measures, _EMBEDDING_LEEWAY * looks])
         verdicts = np.array([failed[it] for it in judged], float)
         odds += rows @ _correction(rows[judged], odds[judged], verdicts)
+    scores[[not it.measures.replacing for it in evidence], _ORIGINAL] = -np.inf  # there was none
     return _probability(odds), [REASONS[it] for it in scores.argmax(axis=1)]
 
 
-def features(evidence: Sequence[Evidence], centre: Floats, spread: Floats) -> Floats:
-    """A row for each painting: 1, the standardised measures, and the embedding at length 1."""
-    measures = (np.array([it.measures for it in evidence]) - centre) / spread
+def _directions(evidence: Sequence[Evidence]) -> Floats:
+    """The embeddings at length 1, less what they all share."""
     levels = np.frombuffer(b"".join(it.embedding for it in evidence), np.int8)
     embeddings = levels.reshape(len(evidence), EMBEDDING_SIZE).astype(float)
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1)
-    return np.hstack([np.ones((len(evidence), 1)), measures, embeddings])
-
-
-def per_feature(bias: float, measure: float, embedding: float) -> Floats:
-    return np.repeat([bias, measure, embedding], [1, len(Measures._fields), EMBEDDING_SIZE])
+    return embeddings - embeddings.mean(axis=0)
 
 
 @cache
 def _prior() -> tuple[Floats, Floats, Floats]:
     table = tomllib.loads(Path(__file__).with_name("prior.toml").read_text("utf-8"))
     centre, spread = np.transpose([table["scales"][name] for name in Measures._fields])
-    weights = [
-        [it["bias"], *(it[name] for name in Measures._fields), *it["embedding"]]
-        for it in (table[reason] for reason in REASONS)
-    ]
+    weights = [[table[reason][name] for name in ("bias", *Measures._fields)] for reason in REASONS]
     return centre, spread, np.array(weights)
 
 
@@ -78,7 +75,8 @@ def _correction(rows: Floats, odds: Floats, verdicts: Floats) -> Floats:
     weights = np.zeros(rows.shape[1])
     for _ in range(_STEPS):
         expected = _probability(odds + rows @ weights)
-        weighted = (rows * np.sqrt(expected * (1 - expected))[:, None]).astype(np.float32)
+        variances = np.maximum(expected * (1 - expected), _LEAST_VARIANCE)
+        weighted = (rows * np.sqrt(variances)[:, None]).astype(np.float32)
         curvature = weighted.T @ weighted + np.eye(len(weights))
         step = np.linalg.solve(curvature, rows.T @ (verdicts - expected) - weights)
         length = np.abs(rows @ step).max()

@@ -7,8 +7,8 @@ from ...benchmark.geometry import Box, Mask
 from ...core.pictures import Pixels
 from ...core.records import Record
 
-VERSION = 1
-"""Raise it when a measure or the embedding changes, and fit the prior again."""
+VERSION = 3
+"""Raise it when a measure or the embedding changes, and fit the weights again."""
 
 EMBEDDING_SIZE = 384
 
@@ -39,8 +39,8 @@ class Measures(NamedTuple):
     """How far the area is from convex. A pasted one has its object's shape."""
     contact: float
     """How much of the mask's outline runs along the area's edge."""
-    seam: float
-    """How much of the area's edge shows as a new, strong step."""
+    rim_change: float
+    """How much the area's rim changed, against its middle."""
     outline: float
     """The new step along the mask's outline, away from the area's edge."""
     replacing: float
@@ -57,22 +57,24 @@ class Measures(NamedTuple):
     """The strongest edges that were not there before."""
     grain: float
     """The share of fine detail in all detail. Noise has much, and a smear little."""
+    thing: float
+    """The log odds of an object, in the cells where DINOv2's features most suggest one."""
+    thing_share: float
+    """Of the area that they take for an object."""
+    thing_at_rim: float
+    """The same of its rim, where road should show."""
+    empty: float
+    """The log odds that the area as a whole holds no object."""
+    cut: float
+    """The log odds that its rim cuts through one."""
     novelty: float
-    """How unlike the surroundings DINOv2 finds the area."""
-    peak_novelty: float
-    """The same of its strangest part."""
-    mask_novelty: float
-    """The same of the mask."""
-    rim_novelty: float
-    """The same of the area's rim, where road should show."""
+    """How unlike anything in the scene the likeliest cells are."""
     off_road: float
-    """How unlike the road alone it finds the middle of the area."""
+    """How unlike the surrounding road the area is."""
     variety: float
-    """How much the area's parts differ from each other."""
+    """How much its cells differ from each other."""
     kept: float
-    """How like its earlier self each part of the area is."""
-    same_thing: float
-    """How like its earlier self the picture is as a whole."""
+    """How like their earlier selves the likeliest cells are."""
 
 
 class Evidence(Record, frozen=True):

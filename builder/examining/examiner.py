@@ -1,25 +1,22 @@
 """From a painting to its evidence, with DINOv2's view of it before and after."""
 
 from collections.abc import Sequence
-from math import isqrt
 
-import cv2
 import numpy as np
 import torch
 from transformers import Dinov2Model
 
-from ...benchmark.geometry import Mask
 from ...core.devices import Precision, inference
 from ...core.models import Weights
-from .closeup import Closeup, Levels, depth, or_else
+from .closeup import Closeup, Levels
 from .evidence import Case, Evidence, Measures
 from .measuring import pixel_measures, shape_measures
+from .probing import LAYERS, Probes, embedding, feature_measures, shipped_probes
 
 MODEL = "facebook/dinov2-small"
 
 _MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _SPREAD, _MOST_GAIN = 50, 5  # dim and faint pictures are brought towards a photo's contrast
-_PEAK = 0.9
 _DIGITS = 4
 
 
@@ -30,64 +27,25 @@ class Examiner:
         self._precision: Precision = precision
 
     def __call__(self, cases: Sequence[Case]) -> list[Evidence]:
-        if not cases:
-            return []
-        views = [Closeup.of(case) for case in cases]
-        tokens = self._tokens(np.concatenate([_exposed(view) for view in views]))
-        return list(map(_evidence, cases, views, tokens[::2], tokens[1::2]))
+        """One at a time, so that a painting's evidence does not depend on its batch."""
+        return [
+            evidence_of(view, self.tokens(view), shipped_probes()) for view in map(Closeup, cases)
+        ]
 
-    def _tokens(self, pictures: Levels) -> Levels:
-        """For each picture, the whole's and then each cell's, of length 1."""
-        values = torch.from_numpy((pictures - np.array(_MEAN)) / _DEVIATION).permute(0, 3, 1, 2)
+    def tokens(self, view: Closeup) -> Levels:
+        """Before and after × cells × the features of all `LAYERS`, of length 1 together."""
+        gain = np.clip(_SPREAD / (view.after.std() + 1), 1, _MOST_GAIN)
+        pair = (np.stack([view.before, view.after]) - view.after.mean()) * gain + np.mean(_MEAN)
+        values = torch.from_numpy((pair.clip(0, 255) - _MEAN) / _DEVIATION).permute(0, 3, 1, 2)
         with inference(self._device, self._precision):
-            output = self._network(values.to(self._device, torch.float32))
-        return _unit(output.last_hidden_state.float().cpu().numpy())
+            output = self._network(values.float().to(self._device), output_hidden_states=True)
+            layers = [self._network.layernorm(output.hidden_states[it]).float() for it in LAYERS]
+            joined = torch.cat([it / it.norm(dim=-1, keepdim=True) for it in layers], dim=-1)
+            return (joined[:, 1:] / len(LAYERS) ** 0.5).cpu().numpy()
 
 
-def _exposed(view: Closeup) -> Levels:
-    """Before and after, changed alike."""
-    gain = np.clip(_SPREAD / (view.after.std() + 1), 1, _MOST_GAIN)
-    pair = np.stack([view.before, view.after])
-    return ((pair - view.after.mean()) * gain + np.mean(_MEAN)).clip(0, 255)
-
-
-def _evidence(case: Case, view: Closeup, old: Levels, new: Levels) -> Evidence:
-    measures = shape_measures(case) | pixel_measures(view) | _feature_measures(view, old, new)
-    direction = new[0]
-    return Evidence(
-        Measures(**{name: round(value, _DIGITS) for name, value in measures.items()}),
-        np.rint(127 * direction / np.abs(direction).max()).astype(np.int8).tobytes(),
-    )
-
-
-def _feature_measures(view: Closeup, old: Levels, new: Levels) -> dict[str, float]:
-    same_thing, old, new = old[0] @ new[0], old[1:], new[1:]
-
-    def cover(mask: Mask) -> Levels:
-        size = (isqrt(len(new)),) * 2
-        shares = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        return np.asarray(shares, np.float32).ravel()
-
-    def mean(values: Levels, mask: Mask) -> float:
-        return float(values @ cover(mask) / cover(mask).sum()) if mask.any() else 0
-
-    # What was there before counts as surroundings, unless it is the replaced object.
-    scene = or_else(cover(view.replaced) < 0.5, np.ones(len(old), bool))
-    road = or_else(scene & (cover(view.road) > 0.5), scene)
-    alike = new @ old.T
-    novelty, inside = 1 - alike[:, scene].max(axis=1), depth(view.core)
-    middle = inside > inside.max() / 3
-    return {
-        "novelty": mean(novelty, view.core),
-        "peak_novelty": float(np.quantile(novelty[cover(view.core) > 0], _PEAK)),
-        "mask_novelty": mean(novelty, view.mask),
-        "rim_novelty": mean(novelty, view.core & ~middle),
-        "off_road": mean(1 - alike[:, road].max(axis=1), middle),
-        "variety": 1 - float(np.linalg.norm(cover(view.core) @ new) / cover(view.core).sum()),
-        "kept": mean(alike.diagonal(), middle),
-        "same_thing": float(same_thing),
-    }
-
-
-def _unit(vectors: Levels) -> Levels:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+def evidence_of(view: Closeup, tokens: Levels, probes: Probes) -> Evidence:
+    old, new = tokens
+    parts = shape_measures(view) | pixel_measures(view) | feature_measures(view, old, new, probes)
+    measures = Measures(**{name: round(float(it), _DIGITS) for name, it in parts.items()})
+    return Evidence(measures, embedding(view, new))

@@ -1,53 +1,48 @@
 """The measures that need only pixels and masks."""
 
+from typing import SupportsFloat
+
 import cv2
 import numpy as np
 
 from ...benchmark.geometry import Mask
 from .closeup import Closeup, Levels, depth, or_else
-from .evidence import Case
 
 _CONVEX, _RAGGED = 0.02, 0.06  # of its hull that an area lacks; an oval's pixels lack a little
 _FILLED = 0.97
-_WIDEST_FADE, _PARALLEL = 12, 2  # pixels
-_STEP = 1.5  # levels a pixel, in an edge that anyone sees
+_TOUCHING = 1.5  # pixels from the area's edge
 
 
-def shape_measures(case: Case) -> dict[str, float]:
-    inside, cut_out = depth(case.painted), _cut_out(case.painted)
-    found = filled = share = contact = 0.0
-    if case.mask is not None and case.mask.any():
-        # The fade's width is not known, but a cut-off outline keeps the same distance from it.
-        gaps = inside[depth(case.mask) == 1]
-        nearest = np.quantile(gaps, 0.02)
-        if nearest <= _WIDEST_FADE:
-            contact = np.mean(gaps <= nearest + min(_PARALLEL, inside.max() / 10))
-        share = case.mask.sum() / max(1, np.sum(inside >= min(nearest, _WIDEST_FADE)))
-        filled = float(share >= _FILLED) * (1 - cut_out)
-        found = 1 - filled
+def shape_measures(view: Closeup) -> dict[str, SupportsFloat]:
+    case, cut_out = view.case, _cut_out(view.case.painted)
+    mask = np.zeros_like(case.painted) if case.mask is None else case.mask
+    share = mask[view.depths > 0].mean() if view.depths.max() > 0 else 0
+    gaps = view.depths[depth(mask) == 1]
+    # A cut-out fills and touches its area by its nature.
+    filled = (share >= _FILLED) * (1 - cut_out)
     return {
-        "found": found,
+        "found": mask.any() * (1 - filled),
         "filled": filled,
-        "share": min(1, float(share)) * (1 - cut_out),
+        "share": share * (1 - cut_out),
+        "contact": np.mean(gaps <= _TOUCHING) * (1 - cut_out - filled) if mask.any() else 0,
         "cut_out": cut_out,
-        "contact": float(contact) * (1 - cut_out),
-        "replacing": float(case.replaced is not None),
+        "replacing": case.replaced is not None,
     }
 
 
-def pixel_measures(view: Closeup) -> dict[str, float]:
+def pixel_measures(view: Closeup) -> dict[str, SupportsFloat]:
     before, after = (_blurred(it, 1.5) for it in (view.before, view.after))
     old, new = _slopes(before), _slopes(after)
     gained = np.maximum(_size(new) - _blurred(_size(old), 1.5), 0)
-    inner = or_else(depth(view.core) > 3, view.core)
+    inner = or_else(view.area & ~view.rim, view.area)
     around = or_else(view.road & ~view.area, or_else(~view.area, view.area))
     outline = (depth(view.mask) == 1) & inner
-    rim = or_else(view.area & ~inner, view.area)
     fine = _spread((view.after - _blurred(view.after, 3))[inner])
     old_edges, new_edges = old[inner].ravel(), new[inner].ravel()
     overlap = old_edges @ new_edges / (np.linalg.norm(old_edges) * np.linalg.norm(new_edges) + 1)
-    measures = {
-        "seam": np.mean(gained[rim] > _STEP),
+    at_rim, within = (np.quantile(_size(after - before)[it], 0.75) for it in (view.rim, inner))
+    return {
+        "rim_change": np.log1p(at_rim) - np.log1p(within),
         "outline": np.log1p(np.median(gained[outline])) if outline.any() else 0,
         "change": np.log1p(_spread((after - before)[inner])),
         "likeness": max(0, overlap) ** 2,
@@ -56,7 +51,6 @@ def pixel_measures(view: Closeup) -> dict[str, float]:
         "new_edges": np.log1p(np.quantile(gained[inner], 0.95)),
         "grain": fine / (_spread(view.after[inner]) + 1),
     }
-    return {name: float(value) for name, value in measures.items()}
 
 
 def _cut_out(painted: Mask) -> float:
@@ -76,8 +70,8 @@ def _slopes(levels: Levels) -> Levels:
     return np.dstack([np.gradient(levels, axis=axis) for axis in (0, 1)])
 
 
-def _size(slopes: Levels) -> Levels:
-    return np.sqrt(np.square(slopes).sum(axis=2) / 3)
+def _size(steps: Levels) -> Levels:
+    return np.sqrt(np.square(steps).sum(axis=2) / 3)
 
 
 def _spread(colours: Levels) -> float:

@@ -1,58 +1,32 @@
 """How well triage finds failed stand-ins for diffusion output. It needs ODDROAD_TEST_DATA."""
 
 import argparse
-import os
 import sys
 import tempfile
 import time
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from oddroad.builder.examining.doubting import TRUSTED, doubts
-from oddroad.builder.examining.examiner import MODEL, Examiner
-from oddroad.builder.labelling import SIDE, find_object
-from oddroad.builder.sam import Sam
-from oddroad.core.devices import best_precision, pick_device
-from oddroad.core.models import Weights
-from oddroad.core.pictures import pixel_hash
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from failings import FAILED, KINDS, REQUIRED, SOUND, UNSEEN, stand_ins
-from repaintings import materials
-from triage_prior import FAILING, fitted, write_prior
+from failings import FAILED, KINDS, REQUIRED, SOUND, UNSEEN
+from triage_fitting import FAILING
+from triage_halves import HELD_OUT, Half
 
-COUNTS = {"ordinary": 140, "faint": 80, "small": 80, "pasted": 40}
-COUNTS |= dict.fromkeys(FAILED, 28) | dict.fromkeys(UNSEEN, 25)
 REPAINTED = SOUND[:3]  # pasted ones are easy, so they are left out of the rankings
 FIRST, JUDGED, ROUND, QUEUES = 0.15, 100, 10, 20
 
 
-def examined(held_out, counts, cache):
-    """The kind and the evidence of each stand-in."""
-    device = pick_device()
-    sam = Sam(Weights.find("facebook/sam-vit-base"), device, best_precision(device), SIDE)
-    examiner = Examiner(Weights.find(MODEL), device, best_precision(device))
-    scenes, concepts = materials(Path(os.environ["ODDROAD_TEST_DATA"]), held_out)
+def examined(half):
     kinds, evidence, times = [], [], []
-    for kind, count in counts.items():
-        for stand_in in islice(stand_ins(scenes, concepts, kind, int(held_out)), count):
-            case = stand_in.case if kind == "pasted" else labelled(stand_in, sam, cache)
-            start = time.perf_counter()
-            evidence += examiner([case])
-            times.append(time.perf_counter() - start)
-            kinds.append(kind)
-    print(f"A painting takes {np.median(times):.3f} s on {device}.")
+    for stand_in in half.labelled(HELD_OUT, seed=1):
+        start = time.perf_counter()
+        evidence += half.examiner([stand_in.case])
+        times.append(time.perf_counter() - start)
+        kinds.append(stand_in.kind)
+    print(f"A painting takes {np.median(times):.3f} s.")
     return np.array(kinds), evidence
-
-
-def labelled(stand_in, sam, cache):
-    case = stand_in.case
-    if not (path := cache / f"{pixel_hash(case.after)}.npy").exists():
-        found = find_object(sam, case.after, case.painted, case.place)
-        np.save(path, stand_in.opaque & (False if found is None else found))
-    return replace(case, mask=mask if (mask := np.load(path)).any() else None)
 
 
 def auroc(sound, failed):
@@ -99,28 +73,33 @@ def show_refit(kinds, evidence, unseen):
             verdicts |= {it: kinds[it] not in SOUND for it in waiting[:ROUND]}
             chances = doubts(evidence, verdicts)[0]
         rest = [np.setdiff1d(it, list(verdicts)) for it in (sound, wanted)]
-        pairs = [[it[part] for part in rest] for it in (prior, chances)]
-        figures.append([figure(*pair) for figure in (auroc, found_first) for pair in pairs])
-    line = "  {:<12}AUROC {:.3f} to {:.3f}, found first {:.3f} to {:.3f}"
-    print(line.format(unseen or "known kinds", *np.mean(figures, axis=0)))
+        figures.append([_figures(*(it[part] for part in rest)) for it in (prior, chances)])
+    changes = (f"{old:.3f} to {new:.3f}" for old, new in np.mean(figures, axis=0).T)
+    print(f"{unseen or 'known kinds':<12}", *(f"{it:>18}" for it in changes))
+
+
+def _figures(sound, failed):
+    doubted = (np.mean(it >= TRUSTED) for it in (failed, sound))
+    return auroc(sound, failed), found_first(sound, failed), *doubted
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fit", action="store_true", help="write the prior from the tuning half")
+    parser.add_argument("--fit", action="store_true", help="write the weights from the tuning half")
     parser.add_argument("--cache", type=Path, help="a folder that keeps SAM's masks between runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         (cache := options.cache or Path(temporary)).mkdir(parents=True, exist_ok=True)
         if options.fit:
-            kinds, evidence = examined(False, {it: COUNTS[it] for it in (*SOUND, *FAILED)}, cache)
-            write_prior(*fitted(evidence, [FAILED.get(kind) for kind in kinds]))
-        kinds, evidence = examined(True, COUNTS, cache)
+            Half(False, cache).fit()
+        kinds, evidence = examined(Half(True, cache))
 
     chances, reasons = doubts(evidence, {})
     for name, failures in {"All failures": FAILED, ", ".join(REQUIRED): REQUIRED}.items():
         show_ranking(name, *(chances[np.isin(kinds, list(it))] for it in (REPAINTED, failures)))
     show_kinds(kinds, chances, np.array(reasons))
     print(f"What {JUDGED} verdicts gain on the rest, over {QUEUES} queues:")
+    columns = "AUROC", f"in the first {FIRST:.0%}", "failures doubted", "sound doubted"
+    print(" " * 12, *(f"{it:>18}" for it in columns))
     for unseen in (None, *UNSEEN):
         show_refit(kinds, evidence, unseen)
