@@ -242,3 +242,5 @@ SIDES = st.integers(4, 300)
 def test_a_box_returns_from_either_half_of_its_close_up(box, after):
     close_up = CloseUp(Label("", box, Rle((0, 0), ""), 0, box), Box(0, 0, 900, 600))
     assert close_up.in_frame(close_up.shown(box, after)) == box
+    far = box.moved(-2000, 0)
+    assert close_up.shows(close_up.shown(far, True), far)

@@ -30,6 +30,10 @@ class CloseUp:
         x, y, width, height = (each / window.width for each in box.moved(-window.x, -window.y))
         return [(x + after) / 2, y, width / 2, height]
 
+    def shows(self, shown: Sequence[float] | None, box: Box) -> bool:
+        """Whether that is this box, which may even lie outside the picture."""
+        return bool(shown and (shown == self.shown(box, True) or self.in_frame(shown) == box))
+
     def in_frame(self, shown: Sequence[float]) -> Box:
         """A box may be drawn on either half."""
         x, y, width, height = shown

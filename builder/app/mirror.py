@@ -89,11 +89,11 @@ class Mirror:
         elif shown.verdict and shown.verdict not in tags:
             opinion = opinion._replace(verdict=None, reason=None)
 
-        sample = self.review.samples[name]
-        if boxes and len(drawn := boxes[-1].get("bounding_box") or ()) == 4:
-            box = self.close_up(name).in_frame(drawn).within(self.review.scenes[sample.scene].frame)
-            if box.area and box != (shown.box or sample.objects[0].box):
-                opinion = opinion._replace(box=box)
+        sample, close_up = self.review.samples[name], self.close_up(name)
+        drawn = boxes[-1].get("bounding_box") if boxes else None
+        if drawn and not close_up.shows(drawn, shown.box or sample.objects[0].box):
+            box = close_up.in_frame(drawn).within(self.review.scenes[sample.scene].frame)
+            opinion = opinion._replace(box=box if box.area else opinion.box)
         return opinion
 
     def _opinion(self, name: str) -> Opinion:
@@ -133,10 +133,7 @@ class Mirror:
         }
         close_up, drawn = self.close_up(name), _boxes(row)
         last = drawn[-1] if drawn else {}
-        is_right = (
-            len(last.get("bounding_box") or ()) == 4
-            and close_up.in_frame(last["bounding_box"]) == box
-        )
+        is_right = close_up.shows(last.get("bounding_box"), box)
         if not (is_right and len(drawn) == 1 and _other_tags(last) == last.get("tags", [])):
             label = {**last, "tags": _other_tags(last), "bounding_box": close_up.shown(box, True)}
             fields["label"] = detections(label)
