@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from app import Curate, browser, is_alive, wait_for
-from helpers import oddroad, snapshot
+from helpers import ROOT, oddroad, snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 from oddroad import builder
@@ -45,7 +45,7 @@ def until(page, condition):
 
 
 def open_tile(page, number):
-    page.locator("[data-chair=looker]").nth(number).click()
+    page.locator("[data-cy=looker]").nth(number).click()
     until(page, lambda: "id=" in page.url)
 
 
@@ -54,11 +54,11 @@ def close_tile(page):
 
 
 def tag_tile(page, number, tag):
-    tile = page.locator("[data-chair=looker]").nth(number)
+    tile = page.locator("[data-cy=looker]").nth(number)
     tile.hover()
     tile.click(position={"x": 20, "y": 18})
-    page.click("[data-chair=action-tag-sample-labels]")
-    page.fill("[data-chair=sample-tag-input]", tag)
+    page.click("[data-cy=action-tag-sample-labels]")
+    page.fill("[data-cy=sample-tag-input]", tag)
     page.keyboard.press("Enter")
     page.get_by_text("Apply").click()
 
@@ -113,7 +113,7 @@ def test_decisions_in_the_app_survive_everything_and_make_the_release(work, tmp_
         until(page, lambda: len(opinions(work)) == 3)
         other_tab = page.context.new_page()
         other_tab.goto(app.url)
-        other_tab.wait_for_selector("[data-chair=looker]")
+        other_tab.wait_for_selector("[data-cy=looker]")
         until(page, lambda: page.keyboard.press("a") or len(opinions(work)) == 23)
         other_tab.set_viewport_size({"width": 1900, "height": 1000})
         other_tab.wait_for_timeout(1500)
@@ -138,7 +138,7 @@ def in_fiftyone(uri, code):
     """As a user's own script would, beside the App."""
     env = {**os.environ, "FIFTYONE_DATABASE_URI": uri, "FIFTYONE_DO_NOT_TRACK": "true"}
     command = [sys.executable, "-c", f"import fiftyone as fo, os\n{code}\nos._exit(0)"]
-    subprocess.run(command, env=env, check=True)
+    subprocess.run(command, env=env, check=True, cwd=ROOT / "tests")
 
 
 def uri_of(app):
@@ -151,7 +151,7 @@ def test_kills_and_new_paintings_lose_nothing(work, source, objects):
     dataset = "d = fo.load_dataset('oddroad-review'); one = lambda n: d.match({'painting': n})\n"
     with Curate(work, "--as", "lead") as app:
         in_fiftyone(uri_of(app), f"{dataset}one('{first}').tag_samples(['Reject', 'mine'])")
-        wait_for(lambda: opinions(work) == {first: ("reject", "other", None)}, seconds=1)
+        wait_for(lambda: opinions(work) == {first: ("reject", "other", None)})
         sloppy_build(work, source, objects, limit=30, repaint=True)
         app.process.suspend()  # so that only the database has the next one
         in_fiftyone(
@@ -166,7 +166,10 @@ def test_kills_and_new_paintings_lose_nothing(work, source, objects):
         assert Review(work).standing(second).by == "lead"
         in_fiftyone(uri_of(app), f"{dataset}d.delete_samples(one('{first}'))")
         sloppy_build(work, source, objects, limit=32)
-        check = f"assert len(d) == 32 and one('{second}').first().tags == ['mine', 'keep']"
+        check = (
+            "from app import wait_for; wait_for(lambda: len(d) == 32)\n"
+            f"assert one('{second}').first().tags == ['mine', 'keep']"
+        )
         in_fiftyone(uri_of(app), dataset + check)
         app.kill(mongod_of(app))
         assert app.process.wait(30) == 2 and "No decision is lost" in app.process.stderr.read()

@@ -50,14 +50,20 @@ def seconds_until(page, condition):
     return timed(lambda: wait_for(condition, 60, lambda _: page.wait_for_timeout(10)))[0]
 
 
+def stored(work):
+    return sum(path.stat().st_size for path in work.glob("decisions/*.jsonl"))
+
+
 def ours(work):
     start = time.perf_counter()
     with Curate(work) as app, browser(app.url) as page:
         seconds_until(page, lambda: len(page.pictures) >= 20)
         opened = time.perf_counter() - start
         page.wait_for_timeout(2000)
+        before = stored(work)
         page.keyboard.press("a")
-        return opened, seconds_until(page, lambda: len(page.pictures) >= 40)
+        storing = seconds_until(page, lambda: stored(work) > before)
+        return opened, storing, storing + seconds_until(page, lambda: len(page.pictures) >= 40)
 
 
 def by_hand(work, root):
@@ -83,8 +89,8 @@ def by_hand(work, root):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         work = make_workspace(Path(name))
-        (first, _), (again, turning) = ours(work), ours(work)
+        (first, *_), (again, storing, turning) = ours(work), ours(work)
         theirs, _ = timed(lambda: by_hand(work, Path(name)))
         show(f"curate, {SAMPLES:,} samples", first, "export, import, launch_app", theirs)
         show("the same again", again, "the same", theirs)
-        print(f"  accepting a page, with the refit, shows the next in {turning:.1f} s")
+        print(f"  a page is stored after {storing:.2f} s, and the next shows after {turning:.1f} s")
