@@ -51,7 +51,7 @@ def find_object(sam: Sam, frame: Pixels, painted: Mask, place: Box) -> Mask | No
 
     view, corner, size = sam.view(picture), inner[:2], inner[2:]
     by_boxes = sam.guess(view, boxes=(_BOXES * size + corner).reshape(-1, 4))
-    by_points = sam.guess(view, _POINTS * size + corner, np.ones((len(_POINTS), 1)))
+    by_points = sam.guess(view, _POINTS * size + corner)
     proposals = [*by_boxes.logits, *by_points.logits]
     colours, coarse_area = _lab(_coarse(picture, crop)), _coarse(area, crop) > 0.5
     scores = np.concatenate([by_boxes.quality, by_points.quality])

@@ -11,10 +11,8 @@ from torch.nn.functional import interpolate, pad
 from transformers import SamModel
 
 from ..core.devices import Precision, in_precision
-from ..core.models import Weights
+from ..core.models import IMAGENET_DEVIATION, IMAGENET_MEAN, Weights
 from ..core.pictures import Pixels
-
-_MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,8 @@ class Sam:
         scale = self._side / max(width, height)
         size = max(1, round(width * scale)), max(1, round(height * scale))
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        levels = (cv2.resize(picture, size, interpolation=method) - np.array(_MEAN)) / _DEVIATION
+        resized = cv2.resize(picture, size, interpolation=method)
+        levels = (resized - np.array(IMAGENET_MEAN)) / IMAGENET_DEVIATION
         values = torch.from_numpy(levels).permute(2, 0, 1)[None].to(self._device, torch.float32)
         values = pad(values, (0, self._side - size[0], 0, self._side - size[1]))
         with in_precision(self._device, self._precision):
@@ -61,22 +60,17 @@ class Sam:
         self,
         view: View,
         points: ArrayLike | None = None,
-        inside: ArrayLike | None = None,
         boxes: ArrayLike | None = None,
     ) -> Guesses:
         """Prompts are in the picture's pixels.
 
-        `points` is prompts × points × (x, y), and `inside` is 0 for those that the mask must
-        avoid. `boxes` is prompts × (left, top, right, bottom).
+        `points` is prompts × points × (x, y), all inside the mask.
+        `boxes` is prompts × (left, top, right, bottom).
         """
         scale = self._side / max(view.width, view.height)
         prompts = {
-            name: torch.from_numpy(np.asarray(given, np.float32) * factor)[None].to(self._device)
-            for name, given, factor in (
-                ("input_points", points, scale),
-                ("input_labels", inside, 1),
-                ("input_boxes", boxes, scale),
-            )
+            name: torch.from_numpy(np.asarray(given, np.float32) * scale)[None].to(self._device)
+            for name, given in (("input_points", points), ("input_boxes", boxes))
             if given is not None
         }
         with in_precision(self._device, "fp32"):  # in half precision, a prompt's place is coarse

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 Precision = Literal["fp32", "bf16", "fp16"]
 
-_MAX_BATCH = 32  # more is no faster, and a kill would lose more
+_MAX_BATCH = 32  # a kill loses the batch in hand
 
 
 def pick_device(name: str | None = None) -> "torch.device":

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 PIPELINE_INDEX = "model_index.json"
 _PART_SUFFIXES = (".json", ".txt", ".safetensors", ".bin")
 
+IMAGENET_MEAN, IMAGENET_DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+"""Of red, green and blue, in 8-bit levels. SAM and DINOv2 scale their input by them."""
+
 
 class ModelRef(Record, frozen=True):
     """What to record of a model: its Hub id and commit, or its folder's name and content hash."""

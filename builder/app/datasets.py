@@ -1,6 +1,6 @@
 """Filling a FiftyOne dataset fast: its schema by FiftyOne's calls, its rows by MongoDB's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,7 +13,8 @@ from ...core.seeds import derive_seed
 Row = dict[str, Any]
 
 
-def new_dataset(name: str, fields: Mapping[str, type], shown: Sequence[str]) -> fo.Dataset:
+def new_dataset(name: str, fields: Mapping[str, type], colours: Mapping[str, str]) -> fo.Dataset:
+    """The fields that have a colour are the ones shown."""
     dataset: Any = fo.Dataset(name, overwrite=True)
     dataset.media_type = "image"
     for field, kind in fields.items():
@@ -21,15 +22,11 @@ def new_dataset(name: str, fields: Mapping[str, type], shown: Sequence[str]) -> 
             dataset.add_sample_field(field, fo.EmbeddedDocumentField, embedded_doc_type=kind)
         else:
             dataset.add_sample_field(field, kind)
-    dataset.app_config.active_fields = fo.ActiveFields(paths=list(shown), exclude=False)
+    dataset.app_config.active_fields = fo.ActiveFields(paths=list(colours), exclude=False)
+    scheme = [{"path": path, "fieldColor": value} for path, value in colours.items()]
+    dataset.app_config.color_scheme = fo.ColorScheme(fields=scheme)
     dataset.save()
     return dataset
-
-
-def colour(dataset: Any, colours: Mapping[str, str]) -> None:
-    fields = [{"path": path, "fieldColor": value} for path, value in colours.items()]
-    dataset.app_config.color_scheme = fo.ColorScheme(fields=fields)
-    dataset.save()
 
 
 def object_id(*names: str) -> ObjectId:

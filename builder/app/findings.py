@@ -14,7 +14,7 @@ from ...benchmark.run import Run
 from ...benchmark.scoring import Scorer
 from ...core.errors import log, unknown
 from ...core.pictures import Pixels
-from .datasets import Row, colour, detections, new_dataset, object_id, picture_row
+from .datasets import Row, detections, new_dataset, object_id, picture_row
 
 _COLOURS = {"hits": "#009e73", "misses": "#e69f00", "false_alarms": "#cc79a7"}
 
@@ -39,8 +39,7 @@ class Findings:
     def __enter__(self) -> Self:
         fields = dict.fromkeys(_COLOURS, fo.Detections)
         fields |= dict.fromkeys(("sample_name", "scene"), fo.StringField)
-        dataset: Any = new_dataset(self._name, fields, list(_COLOURS))
-        colour(dataset, _COLOURS)
+        dataset: Any = new_dataset(self._name, fields, _COLOURS)
         dataset._sample_collection.insert_many(self._rows(dataset))
         for field in _COLOURS:
             view = dataset.match(ViewField(f"{field}.detections").length() > 0)

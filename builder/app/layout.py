@@ -5,7 +5,8 @@ from typing import Any
 import fiftyone as fo
 from fiftyone import ViewField
 
-from .datasets import colour, new_dataset
+from ..curation.review import UNREVIEWED
+from .datasets import new_dataset
 
 PAGE, WORKSPACE = "page", "review"
 
@@ -27,7 +28,7 @@ _COLOURS = {
     "prompt": "#555555",
 }
 _VIEWS = {
-    "unreviewed": ["conflict", "doubtful", "audit", "untriaged", "trusted"],
+    "unreviewed": list(UNREVIEWED),
     "doubtful": ["doubtful"],
     "rejected": ["rejected"],
     "conflicts": ["conflict"],
@@ -38,8 +39,7 @@ def open_dataset(name: str) -> Any:
     """The last visit's, with whatever the user added to it, or else a new one."""
     if fo.dataset_exists(name) and (known := fo.load_dataset(name)).persistent:
         return known
-    dataset: Any = new_dataset(name, _FIELDS, list(_COLOURS))
-    colour(dataset, _COLOURS)
+    dataset: Any = new_dataset(name, _FIELDS, _COLOURS)
     dataset.app_config.sidebar_groups = [
         fo.SidebarGroupDocument(name="tags", paths=["tags", "_label_tags"]),
         fo.SidebarGroupDocument(name="labels", paths=["label", "target"]),

@@ -74,7 +74,8 @@ class Mirror:
         self._write(self._update(keys[row["_id"]], row, page) for row in settled)
 
     def _edited(self, name: str, row: Row) -> Opinion:
-        shown, opinion = msgspec.json.decode(row["mirrored"], type=Opinion), self._opinion(name)
+        shown = msgspec.json.decode(row["mirrored"], type=Opinion)
+        opinion = self.review.standing(name).opinion
         boxes = _boxes(row)
         tags = {
             it.strip().lower()
@@ -95,9 +96,6 @@ class Mirror:
             box = close_up.in_frame(drawn).within(self.review.scenes[sample.scene].frame)
             opinion = opinion._replace(box=box if box.area else opinion.box)
         return opinion
-
-    def _opinion(self, name: str) -> Opinion:
-        return self.review.standing(name).opinion
 
     def _new_row(self, name: str, page: Mapping[str, int]) -> Row:
         sample, key = self.review.samples[name], self.key(name)

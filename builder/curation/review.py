@@ -17,7 +17,8 @@ from .audit import Audit, read_audits
 from .decisions import Decision, Ledger, Opinion, Painting, Standing, Verdict
 
 State = Literal["conflict", "doubtful", "audit", "untriaged", "trusted", "kept", "rejected"]
-"""The first five are unreviewed, in the order in which they are shown."""
+UNREVIEWED: tuple[State, ...] = ("conflict", "doubtful", "audit", "untriaged", "trusted")
+"""In the order in which they are shown."""
 
 NO_OBJECT, OTHER = REASONS[0], "other"
 ALL_REASONS = (*REASONS, OTHER)
@@ -128,7 +129,7 @@ class Review:
         )
 
     def queue(self) -> list[str]:
-        return self.in_state("conflict", "doubtful", "audit", "untriaged", "trusted")
+        return self.in_state(*UNREVIEWED)
 
     @property
     def audits(self) -> list[Audit]:

@@ -10,11 +10,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...benchmark.truth import Floats
 from .evidence import EMBEDDING_SIZE, Evidence, Measures
-
-Floats = NDArray[np.float64]
 
 REASONS: tuple[str, ...] = (
     "no object",

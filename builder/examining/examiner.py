@@ -7,7 +7,7 @@ import torch
 from transformers import Dinov2Model
 
 from ...core.devices import Precision, inference
-from ...core.models import Weights
+from ...core.models import IMAGENET_DEVIATION, IMAGENET_MEAN, Weights
 from .closeup import Closeup, Levels
 from .evidence import Case, Evidence, Measures
 from .measuring import pixel_measures, shape_measures
@@ -15,7 +15,6 @@ from .probing import LAYERS, Probes, embedding, feature_measures, shipped_probes
 
 MODEL = "facebook/dinov2-small"
 
-_MEAN, _DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _SPREAD, _MOST_GAIN = 50, 5  # dim and faint pictures are brought towards a photo's contrast
 _DIGITS = 4
 
@@ -35,8 +34,9 @@ class Examiner:
     def tokens(self, view: Closeup) -> Levels:
         """Before and after × cells × the features of all `LAYERS`, of length 1 together."""
         gain = np.clip(_SPREAD / (view.after.std() + 1), 1, _MOST_GAIN)
-        pair = (np.stack([view.before, view.after]) - view.after.mean()) * gain + np.mean(_MEAN)
-        values = torch.from_numpy((pair.clip(0, 255) - _MEAN) / _DEVIATION).permute(0, 3, 1, 2)
+        pair = (np.stack([view.before, view.after]) - view.after.mean()) * gain
+        levels = ((pair + np.mean(IMAGENET_MEAN)).clip(0, 255) - IMAGENET_MEAN) / IMAGENET_DEVIATION
+        values = torch.from_numpy(levels).permute(0, 3, 1, 2)
         with inference(self._device, self._precision):
             output = self._network(values.float().to(self._device), output_hidden_states=True)
             layers = [self._network.layernorm(output.hidden_states[it]).float() for it in LAYERS]

@@ -127,12 +127,12 @@ def _download(settings: SourceSettings) -> str:
 
 def _recognise(root: Path, settings: SourceSettings) -> tuple[Layout, list[Frame]]:
     names = [settings.use]
-    if settings.use.lower() == "auto":
+    if guessing := settings.use.lower() == "auto":
         first = [settings.paper.layout] if settings.paper else []
         names = list(dict.fromkeys([*first, *BUILT_IN]))
-        if settings.paper or seems_labelled(root):  # a guessed road must not hide a wrong folder
-            names.remove("photos")
     for name in names:
+        if guessing and name == "photos" and (settings.paper or seems_labelled(root)):
+            continue  # a guessed road must not hide a wrong folder
         layout = _layout(name, settings)
         if frames := layout.frames(root):
             return layout, frames
