@@ -11,9 +11,8 @@ from ..core.files import PathLike, digest, read_bytes
 from ..core.folders import MANIFEST, Manifest
 from ..core.models import ModelRef
 from ..core.records import Record
-from .box_formats import BoxFormat
-from .coco_results import parse_results
 from .predictions import MAX_BOXES, Predictions
+from .readers import BoxFormat, parse_results, read_files
 from .release import Identity, Release
 from .truth import Truth
 
@@ -123,17 +122,11 @@ def read_predictions(
     """The predictions for each prompt, from a run or from a file."""
     run = as_run(source)
     per_prompt = (
-        run.predictions(truth, progress) if run else [_read_file(Path(source), truth, box_format)]
+        run.predictions(truth, progress) if run else read_files(Path(source), truth, box_format)
     )
     for predictions in per_prompt:
         _note_surprises(predictions, len(truth.scored_images))
     return per_prompt
-
-
-def _read_file(path: Path, truth: Truth, box_format: BoxFormat | None) -> Predictions:
-    if path.is_dir() or path.suffix.lower() in (".csv", ".txt", ".tsv"):
-        raise UserError(f"{path} is neither a run nor a COCO results file in JSON. Give one.")
-    return parse_results(read_bytes(path), path, truth, None, box_format)
 
 
 def _note_surprises(predictions: Predictions, images: int) -> None:

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from pathlib import Path
 
-from ..benchmark.box_formats import BoxFormat
 from ..benchmark.coco import write_annotations
+from ..benchmark.readers import BoxFormat
 from ..benchmark.release import Counts, Identity, Release
 from ..benchmark.run import as_run, read_predictions
 from ..benchmark.samples import Terms

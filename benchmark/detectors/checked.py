@@ -9,8 +9,8 @@ import numpy as np
 from ...core.errors import UserError
 from ...core.models import ModelRef
 from ...core.pictures import Pixels
-from ..box_formats import are_fractions
 from ..predictions import MAX_BOXES, canonical_order
+from ..readers.box_formats import are_fractions
 from ..run import DetectorSettings
 from . import PROMPTS, Detections, Detector
 

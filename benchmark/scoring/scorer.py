@@ -11,8 +11,8 @@ from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError
 from ...core.files import PathLike
 from ...core.records import Record
-from ..box_formats import BoxFormat
 from ..predictions import Predictions
+from ..readers import BoxFormat
 from ..release import Identity, Release
 from ..run import read_predictions
 from ..truth import Flags, Floats, Truth

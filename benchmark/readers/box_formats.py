@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ..core.errors import UserError, unknown
-from .truth import Floats, Indices, Truth, check_boxes
+from ...core.errors import UserError, unknown
+from ..truth import Floats, Indices, Truth, check_boxes
 
 # Not `xywhn`: to Ultralytics that means a centre, and to others a corner.
 BoxFormat = Literal[

@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ..core.errors import UserError, plural
-from ..core.records import from_json
+from ...core.errors import UserError, plural
+from ...core.records import from_json
+from ..predictions import Predictions
+from ..truth import CocoImage, Indices, Truth, box_array, positions_by_id
 from .box_formats import BoxFormat, to_pixel_xywh
-from .predictions import Predictions
-from .truth import CocoImage, Indices, Truth, box_array, positions_by_id
 
 _UNKNOWN, _AMBIGUOUS = -1, -2
 
