@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from helpers import ROOT, oddroad
 from oddroad.benchmark import Release
-from oddroad.benchmark.box_formats import BoxFormat
+from oddroad.benchmark.readers import BoxFormat
 from oddroad.benchmark.samples import LabelSet
 from oddroad.benchmark.scoring import Protocol
 from oddroad.cli import options
