@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..benchmark.coco import write_annotations
-from ..benchmark.readers import BoxFormat
+from ..benchmark.predictions import Predictions
+from ..benchmark.readers import BoxFormat, folder_of_prompts_around
 from ..benchmark.release import Counts, Identity, Release
-from ..benchmark.run import as_run, read_predictions
+from ..benchmark.run import DetectorSettings, as_run, read_predictions
 from ..benchmark.samples import Terms
 from ..benchmark.scoring import Scorer
 from ..benchmark.truth import Truth
@@ -85,7 +87,7 @@ def add(
     replace: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Put a run or a predictions file on a board, which is started if it is new."""
+    """Put a run or predictions files on a board, which is started if it is new."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if not (0 < len(name) <= _MAX_NAME and name.isprintable()):
         raise UserError(f"--name needs 1 to {_MAX_NAME} printable characters.")
@@ -93,7 +95,10 @@ def add(
     run = as_run(predictions)
     if run is None and kind_of(Path(predictions).parent) == "run":
         raise UserError(f"{predictions} is part of a run. Add the whole run: its folder.")
+    if run is None and (whole := folder_of_prompts_around(Path(predictions))):
+        raise UserError(f"{predictions} is one prompt of several. Add them all: {whole}.")
     per_prompt = read_predictions(run or predictions, Truth.open(release), box_format, progress)
+    detector = run.manifest.detector if run else _unnamed_detector(per_prompt)
 
     with own_folder(board, BoardManifest()) as folder:
         path = Track.start(folder, release).entry_file(name)
@@ -102,7 +107,12 @@ def add(
                 f"{folder} already has '{name}' on {release.identity}. "
                 "Choose another name, or pass --replace."
             )
-        write_entry(
-            path, Entry(name, release.fingerprint, run and run.manifest.detector), per_prompt
-        )
+        write_entry(path, Entry(name, release.fingerprint, detector), per_prompt)
     return path
+
+
+def _unnamed_detector(per_prompt: Sequence[Predictions]) -> DetectorSettings | None:
+    """Files tell nothing of their detector but its prompts, if that."""
+    if prompts := tuple(each.prompt for each in per_prompt if each.prompt):
+        return DetectorSettings(name="files", model=None, precision="unstated", prompts=prompts)
+    return None

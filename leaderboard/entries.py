@@ -28,7 +28,7 @@ class Entry(Record, frozen=True):
     name: str
     fingerprint: str
     detector: DetectorSettings | None
-    """None for a bare predictions file."""
+    """None for predictions files that name no prompts."""
 
     @property
     def prompts(self) -> tuple[str, ...]:

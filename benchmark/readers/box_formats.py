@@ -1,25 +1,24 @@
-"""The ways to write a box as four numbers, and the signs that a file uses another than COCO's."""
+"""The ways to write a box as four numbers, and the signs that a file uses an unexpected one."""
 
-from pathlib import Path
-from typing import Any, Literal, get_args
+from collections.abc import Sequence
+from typing import Literal, get_args
 
 import numpy as np
-from pycocotools import mask as coco_mask
 
 from ...core.errors import UserError, unknown
-from ..truth import Floats, Indices, Truth, check_boxes
+from ..truth import Floats, Indices, Truth
+from .fitting import Fit
+from .rows import MEANING, Rows
 
 # Not `xywhn`: to Ultralytics that means a centre, and to others a corner.
 BoxFormat = Literal[
     "xywh", "xyxy", "cxcywh", "xywh-normalised", "xyxy-normalised", "cxcywh-normalised"
 ]
 
-_MEANING = {
-    "xywh": "left, top, width, height",
-    "xyxy": "left, top, right, bottom",
-    "cxcywh": "centre x, centre y, width, height",
-}
-_IMAGES_TRIED = 50
+
+def check_known(declared: BoxFormat | None) -> None:
+    if declared is not None and declared not in get_args(BoxFormat):
+        raise unknown("box format", declared, get_args(BoxFormat))
 
 
 def are_fractions(boxes: Floats) -> bool:
@@ -27,75 +26,110 @@ def are_fractions(boxes: Floats) -> bool:
     return bool(boxes.any() and boxes.max() < 2)
 
 
-def to_pixel_xywh(
-    boxes: Floats, image: Indices, truth: Truth, path: Path, declared: BoxFormat | None
-) -> Floats:
-    """Convert boxes as declared. Undeclared ones are COCO's, unless they look otherwise."""
-    if declared is not None and declared not in get_args(BoxFormat):
-        raise unknown("box format", declared, get_args(BoxFormat))
-    layout, _, normalised = (declared or "xywh").partition("-")
-    boxes = _as_xywh(boxes, layout)
-    check_boxes(path, "row", boxes, _MEANING[layout])
-    if declared and not normalised:
-        return boxes
-
-    sizes = np.array([(it.width, it.height) for it in truth.images], np.float64)[image]
-    if normalised:
-        if not np.isfinite(sizes).all() or (boxes.any() and not are_fractions(boxes)):
-            raise UserError(
-                f"{path} cannot be read as {declared}: that needs boxes from 0 to 1, and a ground "
-                "truth that gives each image's width and height."
-            )
-        return boxes * np.tile(sizes, 2)
-    if len(boxes) and (doubt := _doubt(boxes, image, sizes, truth)):
-        raise UserError(f"{path}: {doubt}\nIf they are COCO's after all, pass --box-format xywh.")
-    return boxes
-
-
-def _as_xywh(boxes: Floats, layout: str) -> Floats:
+def as_xywh(boxes: Floats, layout: str) -> Floats:
     first, second = boxes[:, :2], boxes[:, 2:]
     if layout == "xyxy":
         return np.hstack([first, second - first])
     return np.hstack([first - second / 2, second]) if layout == "cxcywh" else boxes
 
 
-def _doubt(boxes: Floats, image: Indices, sizes: Floats, truth: Truth) -> str | None:
-    if are_fractions(boxes):
-        return (
-            "the boxes seem to be fractions of the image. Declare that with --box-format "
-            "xywh-normalised, xyxy-normalised or, for YOLO's, cxcywh-normalised."
+def image_sizes(image: Indices, truth: Truth) -> Floats:
+    """Width and height for each row; infinite where the truth states none."""
+    return np.array([(it.width, it.height) for it in truth.images], np.float64)[image]
+
+
+def to_pixel_xywh(rows: Rows, image: Indices, truth: Truth, declared: BoxFormat | None) -> Floats:
+    """Convert boxes as declared, or else as the file has it, unless they look otherwise."""
+    layout, _, normalised = (declared or rows.layouts[0]).partition("-")
+    if layout not in rows.layouts:
+        raise UserError(
+            f"{rows.path}: its columns are {MEANING[rows.layouts[0]]}, but --box-format "
+            f"{declared} says {MEANING[layout]}.\nLeave the option out, or rename the columns."
         )
-    if layout := _likelier_layout(boxes, image, sizes, truth):
-        return f"the boxes seem to be {_MEANING[layout]}. Declare that with --box-format {layout}."
+    boxes = _sound_xywh(rows, layout)
+    if normalised:
+        return _scaled(rows, boxes, image_sizes(image, truth), f"{layout}-normalised")
+    # A declaration holds only where boxes of under two pixels are conceivable.
+    if are_fractions(rows.boxes) and not (
+        declared and (are_fractions(truth.boxes) or not (rows.boxes % 1).any())
+    ):
+        choices = _either([f"{each}-normalised" for each in rows.layouts])
+        yolo = " YOLO's are cxcywh-normalised." if len(rows.layouts) > 1 else ""
+        raise UserError(
+            f"{rows.path}: the boxes seem to be fractions of the image.\n"
+            f"Declare that with --box-format {choices}.{yolo}"
+        )
+    if not declared and len(boxes) and (doubt := _doubt(rows, boxes, image, truth)):
+        raise UserError(
+            f"{doubt}\nIf they are {MEANING[layout]} in pixels after all, "
+            f"pass --box-format {layout}."
+        )
+    return boxes
+
+
+def _either(choices: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+
+
+def _sound_xywh(rows: Rows, layout: str) -> Floats:
+    if not np.isfinite(rows.boxes).all():
+        row = int(np.isfinite(rows.boxes).all(axis=1).argmin())
+        raise UserError(
+            f"{rows.place(row)}: the box {rows.boxes[row].tolist()} is not all finite numbers.\n"
+            "Mend what wrote the file: such a box would match every object."
+        )
+    boxes = as_xywh(rows.boxes, layout)
+    if (boxes[:, 2:] < 0).any():
+        row, side = np.argwhere(boxes[:, 2:] < 0)[0]
+        cause = "Are the last two sizes?" if layout == "xyxy" else "Were two corners swapped?"
+        raise UserError(
+            f"{rows.place(row)}: the box's {('width', 'height')[side]} is "
+            f"{boxes[row, 2 + side]:g}. {cause}\nWrite each box as {MEANING[layout]}."
+        )
+    return boxes
+
+
+def _scaled(rows: Rows, boxes: Floats, sizes: Floats, box_format: str) -> Floats:
+    if boxes.any() and not are_fractions(boxes):
+        row = int((boxes >= 2).any(axis=1).argmax())
+        raise UserError(
+            f"{rows.place(row)}: the box {rows.boxes[row].tolist()} cannot be read as "
+            f"{box_format}, which runs from 0 to 1.\n"
+            f"If the boxes are in pixels, pass --box-format {_either(rows.layouts)}."
+        )
+    if not (known := (np.isfinite(sizes) & (sizes > 0)).all(axis=1)).all():
+        raise UserError(
+            f"{rows.place(int(known.argmin()))} cannot be read as {box_format}: the ground truth "
+            "does not give its image's `width` and `height`. Add them there."
+        )
+    return boxes * np.tile(sizes, 2)
+
+
+def _doubt(rows: Rows, boxes: Floats, image: Indices, truth: Truth) -> str | None:
+    sizes = image_sizes(image, truth)
+    if len(rows.layouts) > 1 and (layout := _likelier_layout(rows, image, sizes, truth)):
+        return (
+            f"{rows.path}: the boxes seem to be {MEANING[layout]}. "
+            f"Declare that with --box-format {layout}."
+        )
     if (outside := (boxes[:, :2] >= sizes).any(axis=1)).mean() > 0.5:
         return (
-            f"most boxes lie outside their image, as in row {outside.argmax() + 1}. "
-            "Scale them back to the original image's pixels."
+            f"{rows.place(int(outside.argmax()))}: most boxes lie outside their image, as this "
+            "one does. Scale them back to the original image's pixels."
         )
     return None
 
 
-def _likelier_layout(boxes: Floats, image: Indices, sizes: Floats, truth: Truth) -> str | None:
-    corner, size = boxes[:, :2], boxes[:, 2:]
+def _likelier_layout(rows: Rows, image: Indices, sizes: Floats, truth: Truth) -> str | None:
+    corner, size = rows.boxes[:, :2], rows.boxes[:, 2:]
     layouts = ["cxcywh"]
     # A true size often is less than its corner's coordinate; a second corner never is.
-    if (size >= corner).all():
+    if "xyxy" in rows.layouts and (size >= corner).all():
         overruns = (corner + size > sizes + 1).any(axis=1) & (size <= sizes + 1).all(axis=1)
         if overruns.any() or (corner > 0.1 * size).all(axis=1).sum() >= 20:
             return "xyxy"
         layouts.append("xyxy")
-
-    tried = np.flatnonzero(np.bincount(image))[:_IMAGES_TRIED]
-    rows = np.flatnonzero(image <= tried[-1])
-    cases = [
-        (boxes[rows[image[rows] == each]], truth.boxes[(truth.image == each) & ~truth.crowd])
-        for each in tried
-    ]
-
-    def close_fits(layout: str) -> int:
-        iou: Any = coco_mask.iou
-        tables = (iou(_as_xywh(b, layout), t, [0] * len(t)) for b, t in cases if len(t))
-        return sum(int((table.max(axis=0) > 0.7).sum()) for table in tables)
-
-    to_beat = 4 * close_fits("xywh") + 4  # far more than chance gives a poor detector
-    return next((layout for layout in layouts if close_fits(layout) > to_beat), None)
+    fit = Fit(image, truth)
+    tried = rows.boxes[fit.rows]
+    to_beat = fit.to_beat(tried)
+    return next((it for it in layouts if fit.count(as_xywh(tried, it)) > to_beat), None)

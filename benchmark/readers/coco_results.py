@@ -1,113 +1,128 @@
-"""Reading predictions from COCO files. A doubtful file is refused, never guessed at."""
+"""JSON: COCO results, as Ultralytics also writes them, or a whole COCO document."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from ...core.errors import UserError, plural
+from ...core.errors import UserError, some
 from ...core.records import from_json
 from ..predictions import Predictions
-from ..truth import CocoImage, Indices, Truth, box_array, positions_by_id
+from ..release import Identity
+from ..truth import CocoImage, Truth, box_array, positions_by_id
 from .box_formats import BoxFormat, to_pixel_xywh
-
-_UNKNOWN, _AMBIGUOUS = -1, -2
+from .columns import check_one_result
+from .images import Images
+from .rows import Rows, numbered
+from .tables import rows_of_records
 
 
 class _Row(msgspec.Struct, gc=False):
-    bbox: tuple[float, float, float, float]
+    bbox: tuple[float, float, float, float] | None = None
     score: float | None = None
     image_id: int | str | None = None
     file_name: str | None = None
+    filename: str | None = None
+    prompt: Any = None
+
+
+class _Stamp(msgspec.Struct):
+    release: Identity
+
+
+class _Info(msgspec.Struct):
+    oddroad: _Stamp | None = None
 
 
 class _Document(msgspec.Struct):
     images: list[CocoImage]
-    annotations: list[_Row]
+    annotations: list[_Row] = []  # FiftyOne leaves it out if nothing was found
+    info: _Info | list[object] | str | None = None
 
 
 def parse_results(
     data: bytes, path: Path, truth: Truth, prompt: str | None, box_format: BoxFormat | None
 ) -> Predictions:
-    """Read a results list, or a whole COCO document whose annotations have scores."""
+    """Read a run's file. Its hash vouches for it, so it is spared the doubts about others'."""
+    images = Images(truth)
+    rows = read_json_rows(data, path, images)
+    image = images.find(rows).image
+    boxes = to_pixel_xywh(rows, image, truth, box_format)
+    return Predictions.ordered(prompt, image, boxes, rows.scores)
+
+
+def read_json_rows(data: bytes, path: Path, images: Images) -> Rows:
     content = from_json(data, list[_Row] | _Document, path)
-    rows = content if isinstance(content, list) else _with_file_names(content, path)
-    scores = np.array([row.score for row in rows], np.float64)
-    if not np.isfinite(scores).all():
-        row = int(np.isfinite(scores).argmin())
-        state = "has no `score`" if rows[row].score is None else f"has the score {scores[row]}"
-        raise UserError(
-            f"{path}, row {row + 1} {state}. Each box needs the detector's confidence, a number."
-        )
-    image = _find_images(rows, path, truth)
     if isinstance(content, _Document):
-        _check_sizes(content, image, truth, path)
-    boxes = to_pixel_xywh(box_array(row.bbox for row in rows), image, truth, path, box_format)
-    return Predictions.ordered(prompt, image, boxes, scores)
+        _check_release(content, path, images)
+        return _joined(_rows(content.annotations, data, path), content.images)
+    if content and content[0].bbox is None:  # supervision's, with a key for each number
+        return rows_of_records(from_json(data, list[dict[str, Any]], path), path)
+    return _rows(content, data, path)
 
 
-def _with_file_names(document: _Document, path: Path) -> list[_Row]:
-    """Exporters invent their own ids, so a document's rows are joined by file name."""
-    position = positions_by_id(path, document.images)
-    for number, row in enumerate(document.annotations, start=1):
-        if str(row.image_id) not in position:
-            raise UserError(f"{path}, row {number}: its own `images` has no id {row.image_id!r}.")
-        row.file_name = document.images[position[str(row.image_id)]].file_name
-    return document.annotations
+def _rows(rows: list[_Row], data: bytes, path: Path) -> Rows:
+    def column(key: str) -> Iterator[Any]:
+        return map(attrgetter(key), rows)
 
-
-def _check_sizes(document: _Document, image: Indices, truth: Truth, path: Path) -> None:
-    stated = {str(it.id): it for it in document.images}
-    positions = {str(row.image_id): at for row, at in zip(document.annotations, image, strict=True)}
-    for key, position in positions.items():
-        own, true = stated[key], truth.images[position]
-        sides = (own.width, own.height, true.width, true.height)
-        if all(0 < side < np.inf for side in sides) and sides[:2] != sides[2:]:
-            raise UserError(
-                "{}: {} is {:g} × {:g} there, but {:g} × {:g} in the ground truth.\n"
-                "Give boxes in the original image's pixels.".format(path, own.file_name, *sides)
-            )
-
-
-def _spellings(file_name: str) -> tuple[str, str, str]:
-    """The path, the name and the stem: the more exact first."""
-    path = file_name.replace("\\", "/").casefold()
-    name = path.rpartition("/")[2]
-    return path, name, name.rpartition(".")[0] or name
-
-
-def _find_images(rows: Sequence[_Row], path: Path, truth: Truth) -> Indices:
-    by_id = {str(image.id): position for position, image in enumerate(truth.images)}
-    by_name: dict[str, int] = {}
-    for position, image in enumerate(truth.images):
-        for spelling in set(_spellings(image.file_name)):
-            by_name[spelling] = _AMBIGUOUS if spelling in by_name else position
-
-    def named(name: str) -> int:
-        return next((by_name[it] for it in _spellings(name) if it in by_name), _UNKNOWN)
-
-    def find(key: int | str | tuple[str] | None) -> int:
-        if isinstance(key, tuple):
-            return named(*key)
-        as_id = by_id.get(str(key), _UNKNOWN)
-        as_name = named(key) if isinstance(key, str) else _UNKNOWN
-        if _UNKNOWN in (as_id, as_name):
-            return as_name if as_id == _UNKNOWN else as_id
-        return as_id if as_id == as_name or truth.images[as_id].id == key else _AMBIGUOUS
-
-    keys = [(row.file_name,) if row.file_name else row.image_id for row in rows]
-    found = {key: find(key) for key in set(keys)}
-    image = np.fromiter(map(found.__getitem__, keys), np.intp, len(keys))
-    if (image < 0).any():
-        row = int((image < 0).argmax())
-        name, first = rows[row].file_name or rows[row].image_id, truth.images[0]
-        cause = "is not in" if image[row] == _UNKNOWN else "could be several images of"
+    place = numbered(path)
+    try:
+        boxes = box_array(column("bbox"))
+        scores = np.fromiter(map(float, column("score")), np.float64, len(rows))
+    except TypeError:
+        at, row = next(it for it in enumerate(rows) if None in (it[1].bbox, it[1].score))
         raise UserError(
-            f"{path}, row {row + 1}: the image {name!r} {cause} the ground truth "
-            f"({plural(int((image < 0).sum()), 'row')} like this).\n"
-            "Were the predictions made on another release? If not, give each row the "
-            f"`image_id` or `file_name` that it has there, such as {first.id!r} or "
-            f"{first.file_name!r}."
+            f"{place(at)} has no `{'score' if row.bbox else 'bbox'}`. Each row needs a `bbox` of "
+            "four numbers, and the detector's confidence as `score`."
+        ) from None
+    if any(column("prompt")):
+        check_one_result("prompt", list(map(str, column("prompt"))), place)
+    has_names = any(column("file_name")) or any(column("filename"))
+    return Rows(
+        path=path,
+        place=place,
+        ids=[row.image_id for row in rows],
+        names=[row.file_name or row.filename for row in rows] if has_names else (),
+        boxes=boxes,
+        scores=scores,
+        classes=lambda: _classes(data, path),
+        is_appendable=False,
+    )
+
+
+def _classes(data: bytes, path: Path) -> list[Hashable]:
+    content = from_json(data, Any, path)
+    rows = content if isinstance(content, list) else content["annotations"]
+    return [str((row.get("category_id"), row.get("label"))) for row in rows]
+
+
+def _joined(rows: Rows, images: list[CocoImage]) -> Rows:
+    """Exporters invent their own ids, so a document's rows are joined by file name."""
+    position = positions_by_id(rows.path, images)
+    own = [position.get(str(key), -1) for key in rows.ids]
+    if -1 in own:
+        row = own.index(-1)
+        raise UserError(
+            f"{rows.place(row)}: its own `images` has no id {rows.ids[row]!r}. Export it again."
         )
-    return image
+    sizes = np.array([(it.width, it.height) for it in images], np.float64).reshape(-1, 2)
+    return replace(rows, names=[images[at].file_name for at in own], sizes=sizes[own])
+
+
+def _check_release(document: _Document, path: Path, images: Images) -> None:
+    if (given := images.truth.release) is None:
+        return
+    cure = "Give the release that it was made on, or run the detector on this one."
+    stamp = document.info.oddroad if isinstance(document.info, _Info) else None
+    if stamp and (made_on := stamp.release).fingerprint != given.fingerprint:
+        raise UserError(
+            f"{path} was made on {made_on} ({made_on.fingerprint[:12]}), but the ground truth is "
+            f"{given} ({given.fingerprint[:12]}).\n{cure}"
+        )
+    names = [it.file_name for it in document.images if it.file_name]
+    if foreign := [name for name in names if not images.knows(name)]:
+        raise UserError(f"{path} lists images that {given} lacks: {some(foreign)}.\n{cure}")

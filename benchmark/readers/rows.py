@@ -1,0 +1,40 @@
+"""What every format is read into: rows as the file has them, not yet checked."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..truth import Floats
+
+MEANING = {
+    "xywh": "left, top, width, height",
+    "cxcywh": "centre x, centre y, width, height",
+    "xyxy": "left, top, right, bottom",
+}
+
+Place = Callable[[int], str]
+"""From a position among the rows to where a person finds it, such as `boxes.csv, row 7`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    path: Path
+    place: Place
+    ids: Sequence[int | str | None] = ()
+    """Each row's `image_id`, which may hold a name. Empty if the file has none."""
+    names: Sequence[str | None] = ()
+    """Each row's file name, stem or path, which outranks its id. Empty if the file has none."""
+    boxes: Floats
+    scores: Floats
+    classes: Callable[[], Sequence[Hashable]]
+    """Asked for only to tell a repeated row from one box under two classes."""
+    layouts: tuple[str, ...] = tuple(MEANING)
+    """What the file allows its four numbers to mean: the likeliest first."""
+    sizes: Floats | None = None
+    """The width and height of each row's image, where the file states them."""
+    is_appendable: bool = True
+    """Whether a second run can have been written after the first."""
+
+
+def numbered(path: Path, numbers: Sequence[int] | None = None) -> Place:
+    return lambda row: f"{path}, row {row + 1 if numbers is None else numbers[row]}"
