@@ -92,6 +92,7 @@ def refusals(*pairs):
     nothing_found_in_one=TABLE + "08.png,,,,,\n",
     joined_files=TABLE.replace("\n08", "\n" + HEADER + "08"),
     paths=TABLE.replace("07.png", "C:\\data\\day\\07.jpg").replace("08.png", "./day/08.png"),
+    folder_and_name="path," + HEADER + "".join(f"/data/images,{it}\n" for it in BODY.split()),
     stems_without_zeros=TABLE.replace("07.png", "7").replace("08.png", "8"),
     ids=table("image_id,x,y,w,h,conf", "8.0,80,40,40.5,80,.9", "7,1600,240,80,40,8e-1"),
     centres=table("image,cx,cy,w,h,prob", "07,100.25,80,40.5,80,0.9", "08,1640,260,80,40,0.8"),

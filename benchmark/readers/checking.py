@@ -46,7 +46,7 @@ def _check_scores(rows: Rows) -> None:
 
 def _check_release(rows: Rows, image: Indices, truth: Truth) -> None:
     """File names recur between releases, but the ids beside them give another release away."""
-    if not (truth.release and rows.names and rows.ids):
+    if not (truth.release and any(rows.names) and rows.ids):
         return
     ids = [key for key in set(rows.ids) if isinstance(key, int) and key >= _LOWEST_RELEASE_ID]
     # A release's ids lie close together, unlike the hashes that some exporters use.

@@ -1,8 +1,7 @@
 """JSON: COCO results, as Ultralytics also writes them, or a whole COCO document."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -66,27 +65,25 @@ def read_json_rows(data: bytes, path: Path, images: Images) -> Rows:
 
 
 def _rows(rows: list[_Row], data: bytes, path: Path) -> Rows:
-    def column(key: str) -> Iterator[Any]:
-        return map(attrgetter(key), rows)
-
     place = numbered(path)
-    try:
-        boxes = box_array(column("bbox"))
-        scores = np.fromiter(map(float, column("score")), np.float64, len(rows))
-    except TypeError:
-        at, row = next(it for it in enumerate(rows) if None in (it[1].bbox, it[1].score))
-        raise UserError(
-            f"{place(at)} has no `{'score' if row.bbox else 'bbox'}`. Each row needs a `bbox` of "
-            "four numbers, and the detector's confidence as `score`."
-        ) from None
-    if any(column("prompt")):
-        check_one_result("prompt", list(map(str, column("prompt"))), place)
-    has_names = any(column("file_name")) or any(column("filename"))
+    boxes = box_array(row.bbox for row in rows if row.bbox)
+    scores = np.array([row.score for row in rows], np.float64)
+    if len(boxes) < len(rows) or np.isnan(scores).any():
+        for number, row in enumerate(rows):
+            if row.bbox is None or row.score is None:
+                raise UserError(
+                    f"{place(number)} has no `{'score' if row.bbox else 'bbox'}`. Each row needs "
+                    "a `bbox` of four numbers, and the detector's confidence as `score`."
+                )
+    names = []
+    if any(True for row in rows if row.file_name or row.filename or row.prompt):
+        names = [row.file_name or row.filename for row in rows]
+        check_one_result("prompt", [str(row.prompt) for row in rows], place)
     return Rows(
         path=path,
         place=place,
         ids=[row.image_id for row in rows],
-        names=[row.file_name or row.filename for row in rows] if has_names else (),
+        names=names,
         boxes=boxes,
         scores=scores,
         classes=lambda: _classes(data, path),

@@ -20,7 +20,6 @@ _Key = int | str | tuple[str] | None
 _UNKNOWN, _AMBIGUOUS = -1, -2
 # Not any ending: `frame.002` is a stem, and another image than `frame`.
 _EXTENSION = re.compile(r"\.(png|jpe?g|jp2|bmp|webp|tiff?|p[bgp]m|gif|avif|heic)\Z")
-_NUMERIC_STEM = re.compile(r"(?:.*[/\\])?0*(\d+)(?:\.\w+)?")
 
 
 class Found(NamedTuple):
@@ -38,12 +37,14 @@ class Images:
 
     def find(self, rows: Rows) -> Found:
         keys: Sequence[_Key] = rows.ids or [None] * len(rows.scores)
-        if rows.names:
+        if any(rows.names):
             keys = [(name,) if name else key for name, key in zip(rows.names, keys, strict=True)]
         plain = {key: self._position(key) for key in set(keys)}
         # Ultralytics and spreadsheets turn the stem `0007` into 7. That goes for all rows or none.
+        # No stem is one of a release's ids.
         as_stems = plain
-        if self._by_number:
+        is_settled = self.truth.release and _UNKNOWN not in plain.values()
+        if not is_settled and self._by_number:
             as_stems = {key: self._numbered(key, position) for key, position in plain.items()}
         stems_fit = as_stems != plain and min(as_stems.values()) >= 0
         if stems_fit and _UNKNOWN in plain.values():
@@ -98,8 +99,8 @@ class Images:
 
     @cached_property
     def _by_number(self) -> dict[str, int]:
-        stems = (_NUMERIC_STEM.fullmatch(image.file_name) for image in self.truth.images)
-        return _index(stem.groups() if stem else () for stem in stems)
+        stems = (_stem(it.file_name.replace("\\", "/").split("/")) for it in self.truth.images)
+        return _index([stem.lstrip("0") or "0"] if stem.isdecimal() else [] for stem in stems)
 
     def _not_found(self, rows: Rows, keys: Sequence[_Key], image: Indices) -> UserError:
         row, first = int((image < 0).argmax()), self.truth.images[0]

@@ -122,13 +122,12 @@ def _rows(header: Sequence[str], columns: Columns, body: _Cells, path: Path, pla
         box + [column(at) for at in others], names + [f"`{header[at]}`" for at in others], place
     )
     boxes, ids, either = values[:, :4], of_role("id"), of_role("image")
-    # Of a name and a path, the path says more. Beside an id, `image` is a name.
-    file_names = max(of_role("name") or (either if ids else []), key=_length, default=[])
+    named = of_role("name") or (either if ids else [])  # beside an id, `image` is a name
     return Rows(
         path=path,
         place=place,
         ids=_as_ids(ids[0]) if ids else either[0] if either else (),
-        names=file_names,
+        names=max(named, key=_exactness, default=()),
         boxes=boxes,
         scores=values[:, 4],
         classes=lambda: list(zip([""] * len(body), *of_role("class"), strict=True)),
@@ -137,8 +136,9 @@ def _rows(header: Sequence[str], columns: Columns, body: _Cells, path: Path, pla
     )
 
 
-def _length(cells: Sequence[str]) -> int:
-    return sum(map(len, cells))
+def _exactness(names: Sequence[str]) -> tuple[int, int]:
+    """A path says more than a file's name, and that more than its folder's."""
+    return len(set(names)), sum(map(len, names))
 
 
 def _unpacked(cells: Sequence[str], place: Place) -> list[list[str]]:
