@@ -11,6 +11,7 @@ _MODULES_OF_EXTRA = {
     "build": ("cv2", "skimage", "torch", "torchvision", "transformers", "diffusers", "accelerate"),
     "curate": ("fiftyone",),
     "detect": ("torch", "torchvision", "transformers", "timm"),
+    "yolo": ("cv2", "torch", "torchvision", "transformers", "ultralytics"),
 }
 
 
@@ -18,9 +19,13 @@ class UserError(Exception):
     """A fault in the input. The message names the file, the cause and the cure."""
 
 
+def missing_modules(extra: str, *only: str) -> list[str]:
+    return [name for name in only or _MODULES_OF_EXTRA[extra] if find_spec(name) is None]
+
+
 def require_extra(extra: str, *only: str) -> None:
     """Check for an extra's modules, or for `only` those of them that the work at hand needs."""
-    if missing := [name for name in only or _MODULES_OF_EXTRA[extra] if find_spec(name) is None]:
+    if missing := missing_modules(extra, *only):
         raise UserError(
             f"This needs oddroad's `{extra}` extra ({', '.join(missing)} not found).\n"
             f'In your oddroad checkout, run: pip install ".[{extra}]"'

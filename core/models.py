@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 PIPELINE_INDEX = "model_index.json"
 _PART_SUFFIXES = (".json", ".txt", ".safetensors", ".bin")
+_AND = " + "
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 """Of red, green and blue, in 8-bit levels. SAM and DINOv2 scale their input by them."""
@@ -30,6 +31,13 @@ class ModelRef(Record, frozen=True):
     id: str
     revision: str
 
+    def joined(self, other: "ModelRef") -> "ModelRef":
+        """For a model whose parts are published apart."""
+        return ModelRef(self.id + _AND + other.id, self.revision + _AND + other.revision)
+
+    def parts(self) -> list["ModelRef"]:
+        return list(map(ModelRef, self.id.split(_AND), self.revision.split(_AND)))
+
 
 _pins: ContextVar[Sequence[ModelRef]] = ContextVar("pins", default=())
 
@@ -37,7 +45,7 @@ _pins: ContextVar[Sequence[ModelRef]] = ContextVar("pins", default=())
 @contextmanager
 def pinned(models: Sequence[ModelRef]) -> Iterator[None]:
     """Find these at their revisions: a new commit on the Hub must not strand unfinished work."""
-    token = _pins.set(models)
+    token = _pins.set([part for model in models for part in model.parts()])
     try:
         yield
     finally:
@@ -74,7 +82,7 @@ class Weights:
             "Check the name and your connection; a gated model needs `hf auth login`. Or run "
             f"`hf download {name} --local-dir DIR` elsewhere, and give that folder."
         )
-        with _loading(id_or_folder, cure):
+        with loading(id_or_folder, cure):
             cached = Path(hf_hub_download(name, index, revision=revision))
         return cls(ModelRef(name, cached.parent.name), cached, False)
 
@@ -100,16 +108,18 @@ class Weights:
         )
         place = self.index.parent if self.is_local else self.ref.id
         try:
-            with _loading(self.ref.id, "Check your connection, or download its files again."):
+            with loading(self.ref.id, "Check your connection, or download its files again."):
                 return pretrained_class.from_pretrained(place, trust_remote_code=False, **options)
         finally:
             logging.set_tqdm_hook(hook)
 
-    def load_network(self, model_class: Any, device: "torch.device") -> Any:
+    def load_network(self, model_class: Any, device: "torch.device", **options: Any) -> Any:
         """Load a transformers model, and refuse one that would be left partly random."""
         import torch
 
-        model, report = self.load(model_class, dtype=torch.float32, output_loading_info=True)
+        model, report = self.load(
+            model_class, dtype=torch.float32, output_loading_info=True, **options
+        )
         if missing := report["missing_keys"]:
             raise UserError(
                 f"'{self.ref.id}' lacks {len(missing)} of the weights of a {model_class.__name__}. "
@@ -129,7 +139,8 @@ def _content_hash(folder: Path, index: str) -> str:
 
 
 @contextmanager
-def _loading(name: str, cure: str) -> Iterator[None]:
+def loading(name: str, cure: str) -> Iterator[None]:
+    """Turn what the libraries raise for a missing or damaged file into a `UserError`."""
     from safetensors import SafetensorError
 
     try:

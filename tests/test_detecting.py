@@ -87,6 +87,7 @@ def test_the_best_hundred_boxes_are_stored_in_order_with_no_floor(release, tmp_p
         (([[0, 0, 5, 5]], [0.5]), "one `Detections` for each"),
         (Detections([[9, 9, 5, 5]], [0.5]), "left, top, right, bottom"),
         (Detections([[0, 0, 5, 5]], [0.5, 0.4]), "one score for each"),
+        (Detections([[0, 0, 5, 5]], [0.5], []), "labels that do not match"),
         (Detections([[0, 0, 5, 5, 0.9]] * 4, [0.5] * 5), "left, top, right, bottom"),
     ],
 )
@@ -106,6 +107,10 @@ def test_faulty_output_is_an_error_and_not_an_empty_image(release, tmp_path, det
         ("helpers:PromptedRedFinder", {"prompts": [" "]}, "prompt is empty"),
         ("detr", {"device": "abacus"}, "no device 'abacus'"),
         ("detr", {"model": "./no/such/folder"}, "Cannot load the model"),
+        ("fcos", {"model": "no/such/file.pth"}, "does not exist"),
+        ("hf:./no/such/folder", {}, "Cannot load the model"),
+        ("hf:", {}, "Name the model once"),
+        ("hf:one/model", {"model": "another/model"}, "Name the model once"),
     ],
 )
 def test_wrong_requests_write_nothing(release, tmp_path, name, options, message):

@@ -8,9 +8,10 @@ from typing import Any, Protocol
 from numpy.typing import ArrayLike
 
 from ...core.devices import Precision
-from ...core.errors import UserError, require_extra
+from ...core.errors import UserError, require_extra, unknown
 from ...core.pictures import Pixels
 from ...core.plugins import load_plugin
+from .catalogue import BUILT_IN
 
 PROMPTS = (
     "object",
@@ -21,10 +22,7 @@ PROMPTS = (
 )
 """p1 to p5 of the street-scene paper."""
 
-BUILT_IN = {
-    "detr": f"{__name__}.detr:Detr",
-    "owlvit": f"{__name__}.owlvit:OwlVit",
-}
+HF = "hf:"
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Detections:
     """Left, top, right, bottom, in pixels."""
     scores: ArrayLike
     labels: Sequence[str] | None = None
+    """Each box's class name, or the prompt's phrase that fits it best."""
 
 
 class Detector(Protocol):
@@ -54,11 +53,33 @@ def load_detector(
     given: str | Detector, model: str | None, precision: Precision, device: str | None
 ) -> tuple[str, Detector]:
     """The detector's name as it is recorded, and the detector."""
-    if isinstance(given, str) and given.lower() in BUILT_IN:
-        require_extra("detect")
-        return given.lower(), load_plugin("detector", given, BUILT_IN)(model, precision, device)
+    if isinstance(given, str):
+        if entry := BUILT_IN.get(given.lower()):
+            require_extra(entry.extra)
+            return given.lower(), entry.adapter_class()(model, precision, device)
+        if given.lower().startswith(HF):
+            return _from_transformers(given[len(HF) :], model, precision, device)
+        if ":" not in given:
+            raise unknown("detector", given, [*BUILT_IN, f"{HF}MODEL_ID", "module:attribute"])
+    return _users_own(given, model, precision, device)
 
-    found = load_plugin("detector", given, BUILT_IN) if isinstance(given, str) else given
+
+def _from_transformers(
+    id_or_folder: str, model: str | None, precision: Precision, device: str | None
+) -> tuple[str, Detector]:
+    if model or not id_or_folder:
+        raise UserError(f"Name the model once, as {HF}MODEL_ID or {HF}FOLDER, without --model.")
+    require_extra("detect")
+    from .generic import from_transformers
+
+    detector = from_transformers(id_or_folder, precision, device)
+    return HF + detector.model_ref.id, detector  # of a folder, the name and not the path
+
+
+def _users_own(
+    given: str | Detector, model: str | None, precision: Precision, device: str | None
+) -> tuple[str, Detector]:
+    found = load_plugin("detector", given, {}) if isinstance(given, str) else given
     kind = found if isinstance(found, type) else type(found)
     name = given if isinstance(given, str) else kind.__name__
     if model or device or precision != "fp32":

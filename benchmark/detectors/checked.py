@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import UserError
+from ...core.errors import UserError, some
 from ...core.models import ModelRef
 from ...core.pictures import Pixels
 from ..predictions import MAX_BOXES, canonical_order
@@ -16,6 +16,11 @@ from . import PROMPTS, Detections, Detector
 
 Row = tuple[list[float], float, str | None]
 """Box as x, y, width, height; score; class name."""
+
+
+class NotFinite(UserError):
+    def __init__(self, who: str = "The model") -> None:
+        super().__init__(f"{who} returned NaN or infinity. Check its weights and precision.")
 
 
 class CheckedDetector:
@@ -42,7 +47,10 @@ class CheckedDetector:
     def __call__(self, images: dict[str, Pixels]) -> list[list[list[Row]]]:
         """For each named image and each prompt, the best rows in canonical order."""
         with self._in_use:
-            answers = self._detector.detect(list(images.values()), self.settings.prompts)
+            try:
+                answers = self._detector.detect(list(images.values()), self.settings.prompts)
+            except NotFinite:
+                raise NotFinite(f"{self.settings.name}, on {some(list(images))},") from None
         if not _is_list(answers, len(images)) or not all(map(self._is_answer, answers)):
             raise UserError(
                 f"{self.settings.name} must return a list for each image, which holds one "
@@ -77,7 +85,7 @@ def _best_rows(detections: Detections, who: str) -> list[Row]:
     boxes = np.asarray(detections.boxes, np.float64).copy()
     scores, labels = np.asarray(detections.scores, np.float64).reshape(-1), detections.labels
     if not (np.isfinite(boxes).all() and np.isfinite(scores).all()):
-        raise UserError(f"{who} returned NaN or infinity. Check its weights and precision.")
+        raise NotFinite(who)
     if not (boxes.size or scores.size):
         return []
     if (
@@ -89,6 +97,8 @@ def _best_rows(detections: Detections, who: str) -> list[Row]:
             f"{who} returned boxes such as {boxes[:1].round(3).tolist()}. "
             "Expected left, top, right, bottom in pixels, and one score for each."
         )
+    if labels is not None and len(labels) != len(scores):
+        raise UserError(f"{who} returned labels that do not match its boxes. Give one for each.")
     boxes[:, 2:] -= boxes[:, :2]
     boxes = boxes.round(2)
     best = canonical_order(np.zeros(len(scores), np.intp), boxes, scores)[:MAX_BOXES]

@@ -1,44 +1,61 @@
 """What the detectors from transformers share."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import torch
-from torchvision.ops import box_convert
-from transformers import AutoImageProcessor
+from transformers import AutoConfig, AutoImageProcessor
 
-from ...core.devices import Precision, pick_device
-from ...core.models import Weights
+from ...core.errors import UserError
+from ...core.models import ModelRef, Weights, loading
 from ...core.pictures import Pixels
+from .adapter import Adapter
+from .catalogue import BUILT_IN
+
+_READ_FROM_A_FOLDER = {"config.json", "model.safetensors", "pytorch_model.bin"}
 
 
-class Pretrained:
-    """Cheap to make: weights are read by `load`, which a finished run never calls."""
+def find_weights(model: str) -> tuple[Weights, dict[str, Any]]:
+    """The weights and their configuration. A file stands for its folder if it is the one read."""
+    path = Path(model).expanduser()
+    is_part = path.name in _READ_FROM_A_FOLDER and path.is_file()
+    weights = Weights.find(str(path.absolute().parent) if is_part else model)
+    with loading(weights.ref.id, "Its config.json is damaged: download it again."):
+        return weights, dict(json.loads(weights.index.read_bytes()))
 
-    default_model: str
+
+class Pretrained(Adapter):
     network_class: Any
 
-    def __init__(
-        self, model: str | None = None, precision: Precision = "fp32", device: str | None = None
-    ) -> None:
-        self.device = pick_device(device)
-        self.precision: Precision = precision
-        self.batch_size = 1 if self.device.type == "cpu" else 8
-        self.weights = Weights.find(model or self.default_model)
-        self.model_ref = self.weights.ref
+    def locate(self, model: str | None) -> ModelRef:
+        self.weights, self._config = find_weights(model or self.default_model)
+        kind, entry = self._config.get("model_type"), BUILT_IN.get(self.name)
+        if entry and kind not in entry.model_types:
+            raise UserError(
+                f"'{self.weights.ref.id}' is a model of type {kind}, which {self.name} cannot run. "
+                f"Give weights of its kind, or try --detector hf:{model}."
+            )
+        return self.weights.ref
 
     def load(self, prompts: Sequence[str]) -> None:
-        self.network = self.weights.load_network(self.network_class, self.device)
+        self.network = self.weights.load_network(
+            self.network_class, self.device, **_without_hub_query(self._config)
+        )
         self.processor = self.weights.load(AutoImageProcessor)
 
-    def pixel_values(self, images: Sequence[Pixels]) -> torch.Tensor:
-        inputs = self.processor(
+    def inputs(self, images: Sequence[Pixels]) -> Any:
+        return self.processor(
             images=list(images), return_tensors="pt", input_data_format="channels_last"
-        )
-        return inputs["pixel_values"].to(self.device)
+        ).to(self.device)
 
 
-def pixel_corners(boxes: torch.Tensor, image: Pixels) -> Any:
-    """From centres and sizes, as fractions of the image, to corners in pixels."""
-    height, width = image.shape[:2]
-    return box_convert(boxes.float().cpu(), "cxcywh", "xyxy").numpy() * ((width, height) * 2)
+def _without_hub_query(config: dict[str, Any]) -> dict[str, Any]:
+    """Given a timm backbone with options, as OmDet's is, transformers asks the Hub for its name."""
+    is_timm = config.get("use_timm_backbone") and not config.get("backbone_config")
+    if not (is_timm and config.get("backbone_kwargs")):
+        return {}
+    rest = dict(config)
+    backbone = {"backbone": rest.pop("backbone"), **rest.pop("backbone_kwargs")}
+    rest["backbone_config"] = {"model_type": "timm_backbone", **backbone}
+    return {"config": AutoConfig.for_model(**rest)}
