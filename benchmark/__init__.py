@@ -3,9 +3,10 @@
 Scoring needs no torch: detectors import it when they load.
 """
 
-from .coco import export_coco
 from .detecting import detect
 from .detectors import PROMPTS, Detections, Detector
+from .diffing import Difference, diff
+from .exporting import export_coco, export_parquet, export_yolo
 from .release import Release
 from .run import Run
 from .scoring import Result, Scores, Settings, score
@@ -15,13 +16,17 @@ __all__ = [
     "PROMPTS",
     "Detections",
     "Detector",
+    "Difference",
     "Release",
     "Result",
     "Run",
     "Scores",
     "Settings",
     "detect",
+    "diff",
     "export_coco",
+    "export_parquet",
+    "export_yolo",
     "score",
     "verify",
 ]

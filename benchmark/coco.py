@@ -1,18 +1,16 @@
 """A release as plain COCO files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from ..core.engine import Progress, Stage, silent
-from ..core.files import PathLike, atomic_file, write_atomic
-from ..core.folders import Manifest, own_folder
-from ..core.pictures import encode_png
+from ..core.files import atomic_file
 from ..core.records import write_json_list
 from .geometry import Box
+from .licences import scene_terms
 from .release import Release
 from .samples import LabelSet, Sample
 
@@ -23,63 +21,41 @@ ANNOTATION_FILES: dict[LabelSet, str] = {
 }
 
 
-class ExportManifest(Manifest, frozen=True, kw_only=True, tag="export"):
-    layout: str
-    fingerprint: str
-
-    def binding(self) -> dict[str, object]:
-        return {"layout": self.layout, "release": self.fingerprint}
-
-
-def export_coco(release: PathLike | Release, out: PathLike, *, progress: Progress = silent) -> Path:
-    """Write `images/` and both label sets. An unfinished export of this release is continued."""
-    release = Release.open(release)
-    manifest = ExportManifest(layout="coco", fingerprint=release.fingerprint)
-    with own_folder(out, manifest) as folder:
-        images = folder / "images"
-
-        def save(samples: Sequence[Sample]) -> Iterator[None]:
-            for sample in samples:
-                yield write_atomic(images / sample.file_name, encode_png(release.image(sample)))
-
-        Stage("Writing images", save, batch_size=8).run(
-            release.samples,
-            is_done=lambda sample: (images / sample.file_name).exists(),
-            progress=progress,
-        )
-        for labels, name in ANNOTATION_FILES.items():  # last, so that they vouch for the images
-            write_annotations(release, labels, folder / name)
-    return folder
-
-
-def write_annotations(release: Release, labels: LabelSet, path: Path) -> None:
-    origin = release.manifest.origin
+def write_annotations(
+    release: Release,
+    labels: LabelSet,
+    path: Path,
+    samples: dict[int, Sample] | None = None,
+    suffix: str = ".png",
+) -> None:
+    """Of all samples, or of these by image id. Only the whole can stand in for its release."""
+    numbered = (samples or release.by_image_id).items()
+    info: dict[str, Any] = {
+        "description": str(release.identity),
+        "version": release.identity.version,
+    }
+    if len(numbered) == len(release):
+        info["oddroad"] = {"release": release.identity, "labels": labels}
+    licence = scene_terms(release.manifest.origin, release.scenes).licence
     head = {
-        "info": {
-            "description": str(release.identity),
-            "version": release.identity.version,
-            "oddroad": {"release": release.identity, "labels": labels},
-        },
-        "licenses": [
-            {"id": 1, "name": origin.scenes.licence or "not declared", "url": ""},
-        ],
+        "info": info,
+        "licenses": [{"id": 1, "name": licence or "not declared", "url": ""}],
         "categories": [{"id": CATEGORY, "name": "object", "supercategory": "object"}],
     }
-    numbered = release.by_image_id.items()
     ids = count(1)
     with atomic_file(path) as file:
         file.write(msgspec.json.encode(head)[:-1] + b',\n"images":')
-        write_json_list(file, ([_image(release, *each)] for each in numbered))
+        write_json_list(file, ([_image(release, *each, suffix)] for each in numbered))
         file.write(b',\n"annotations":')
         write_json_list(file, (_annotations(*each, labels, ids) for each in numbered))
         file.write(b"}\n")
 
 
-def _image(release: Release, image_id: int, sample: Sample) -> dict[str, Any]:
+def _image(release: Release, image_id: int, sample: Sample, suffix: str) -> dict[str, Any]:
     scene = release.scenes[sample.scene]
     return {
         "id": image_id,
-        "file_name": sample.file_name,
+        "file_name": f"{sample.id}{suffix}",
         "width": scene.width,
         "height": scene.height,
         "license": 1,

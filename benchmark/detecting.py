@@ -54,7 +54,7 @@ def detect(
     manifest = RunManifest(
         detector=settings,
         release=release.identity,
-        release_paths=_ways_to(release.path, Path(out)),
+        release_paths=_ways_to(release, Path(out)),
         made_with=VERSION,
         witness=() if settings.model else _witness(release, checked),
     )
@@ -93,8 +93,10 @@ def _check_witness(stored: RunManifest, now: RunManifest, folder: Path) -> None:
         )
 
 
-def _ways_to(release: Path, run: Path) -> tuple[str, ...]:
-    absolute = release.resolve()
+def _ways_to(release: Release, run: Path) -> tuple[str, ...]:
+    if release.address:
+        return (str(release.address),)
+    absolute = release.path.resolve()
     with suppress(ValueError):  # on Windows, no relative path leads to another drive
         return Path(os.path.relpath(absolute, run.resolve())).as_posix(), str(absolute)
     return (str(absolute),)

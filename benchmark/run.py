@@ -9,12 +9,14 @@ from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, plural
 from ..core.files import PathLike, digest, read_bytes
 from ..core.folders import MANIFEST, Manifest
+from ..core.hub import Address
 from ..core.models import ModelRef
 from ..core.records import Record
 from .predictions import MAX_BOXES, Predictions
 from .readers import BoxFormat, parse_results, read_files
-from .release import Identity, Release
+from .release import Release
 from .truth import Truth
+from .versions import Identity
 
 
 class DetectorSettings(Record, frozen=True):
@@ -38,7 +40,7 @@ class RunManifest(Manifest, frozen=True, kw_only=True, tag="run"):
     detector: DetectorSettings
     release: Identity
     release_paths: tuple[str, ...]
-    """Where the release was: from the run, then from the root. One of them survives a move."""
+    """Where the release was: on the Hub; or from the run and from the root, to survive a move."""
     made_with: str
     witness: tuple[float, ...] = ()
     """For a detector that names no model: some of its boxes, to know it again by."""
@@ -76,7 +78,7 @@ class Run:
                 return release
         for place in self.manifest.release_paths:
             try:
-                release = Release(self.path / place)
+                release = Release(place if Address.parse(place) else self.path / place)
             except UserError:
                 continue
             if release.fingerprint == wanted.fingerprint:
@@ -112,7 +114,7 @@ class Run:
 
 
 def as_run(source: PathLike) -> Run | None:
-    """The run that `source` is; None if it is to be read as a file."""
+    """The run that `source` is; None if it is to be read as files."""
     return Run.open(source) if Path(source, MANIFEST).exists() else None
 
 

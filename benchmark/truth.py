@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from ..core.errors import UserError, some
 from ..core.files import PathLike
 from ..core.folders import kind_of
+from ..core.hub import Address
 from ..core.records import read_json
 from .coco import ANNOTATION_FILES
-from .release import Identity, Release
+from .release import Release
 from .samples import Control, LabelSet
+from .versions import Identity
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -60,7 +62,7 @@ def box_array(boxes: Iterable[Sequence[float]]) -> Floats:
     return np.fromiter(chain.from_iterable(boxes), np.float64).reshape(-1, 4)
 
 
-def check_boxes(path: Path, what: str, boxes: Floats, wanted: str = "x, y, width, height") -> None:
+def check_boxes(path: Path, what: str, boxes: Floats) -> None:
     """Refuse boxes that COCO's arithmetic would silently turn into wrong scores."""
     if not np.isfinite(boxes).all():
         row = int(np.isfinite(boxes).all(axis=1).argmin())
@@ -72,7 +74,7 @@ def check_boxes(path: Path, what: str, boxes: Floats, wanted: str = "x, y, width
         row, side = np.argwhere(boxes[:, 2:] < 0)[0]
         raise UserError(
             f"{path}, {what} {row + 1}: the box's {('width', 'height')[side]} is "
-            f"{boxes[row, 2 + side]:g}. Expected {wanted}."
+            f"{boxes[row, 2 + side]:g}. Expected x, y, width, height."
         )
 
 
@@ -102,6 +104,8 @@ class Truth:
 
     @classmethod
     def open(cls, source: PathLike | Release, labels: LabelSet | None = None) -> Self:
+        if Address.parse(source):
+            source = Release.open(source)
         if not isinstance(source, Release) and kind_of(Path(source)) == "export":
             source = Path(source, ANNOTATION_FILES[labels or "tight"])
         if isinstance(source, Release) or Path(source).is_dir():

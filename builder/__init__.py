@@ -9,6 +9,7 @@ from .building import build  # noqa: E402
 from .curation.review import Review  # noqa: E402
 from .curation.stocktaking import Stocktake, decisions  # noqa: E402
 from .drawn import OBJECTS_CREDIT, draw_objects, draw_scenes  # noqa: E402
+from .publishing import Publication, publish, restore  # noqa: E402
 from .recipes import Recipe, built_in_recipes, load_recipe, recipe_text  # noqa: E402
 from .releasing import release  # noqa: E402
 from .summary import Summary  # noqa: E402
@@ -16,6 +17,7 @@ from .triaging import triage  # noqa: E402
 
 __all__ = [
     "OBJECTS_CREDIT",
+    "Publication",
     "Recipe",
     "Review",
     "Stocktake",
@@ -27,7 +29,9 @@ __all__ = [
     "draw_objects",
     "draw_scenes",
     "load_recipe",
+    "publish",
     "recipe_text",
     "release",
+    "restore",
     "triage",
 ]

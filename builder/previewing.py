@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ..benchmark.geometry import Box
 from ..benchmark.samples import blend
-from ..cards.plots import spread
+from ..cards.drawing import spread
 from ..cards.sheet import Tile, contact_sheet, tinted
 from ..core.engine import Stage, one_by_one
 from ..core.errors import log

@@ -47,6 +47,17 @@ def store_layers(layers: Iterable[Layer], pictures: PictureStore) -> tuple[Patch
     return tuple(Patch(pictures.put(it.cleared()), it.place.x, it.place.y) for it in visible)
 
 
+def label_of(order: Order, painting: Painting) -> Label:
+    place = painting.place
+    return Label(
+        painting.concept or order.subject.concept,
+        Box.around(painting.mask).moved(place.x, place.y),
+        Rle.encode(painting.mask, place, order.scenery.scene.frame),
+        int(np.count_nonzero(painting.mask)),
+        order.target,
+    )
+
+
 class Sampler:
     def __init__(
         self, placer: Placer, painter: Painter, painter_name: str, pictures: PictureStore
@@ -83,14 +94,8 @@ class Sampler:
         return Rejection(job.id, job.scene.id, failure.reason, provenance)
 
     def _store(self, job: Job, order: Order, painting: Painting) -> Sample:
-        scene, place = job.scene, painting.place
-        label = Label(
-            painting.concept or order.subject.concept,
-            Box.around(painting.mask).moved(place.x, place.y),
-            Rle.encode(painting.mask, place, scene.frame),
-            int(np.count_nonzero(painting.mask)),
-            order.target,
-        )
+        scene = job.scene
+        label = label_of(order, painting)
         return Sample(
             job.id,
             scene.id,

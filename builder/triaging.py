@@ -79,7 +79,7 @@ def _case(sample: Sample, scenery: Scenery, pictures: PictureStore) -> Case:
     label = sample.objects[0]
     place, painted = label.box, np.ones((label.box.height, label.box.width), bool)
     for patch in sample.patches[-1:]:
-        pixels, place = Layer.of(patch, pictures)
+        pixels, place = Layer.of(patch, pictures.get)
         painted = pixels[..., 3] > 0
     return Case(
         before=scenery.pixels,

@@ -1,13 +1,15 @@
 """A workspace: a folder that grows as a build goes on."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ..benchmark.samples import Rejection, Sample, Terms
+from ..benchmark.versions import Identity, Version
 from ..core.errors import UserError
-from ..core.files import write_atomic
-from ..core.folders import Manifest
+from ..core.files import digest, write_atomic
+from ..core.folders import Manifest, users_files
 from ..core.journal import Journal
 from ..core.pictures import PictureStore
 from ..core.records import Record, read_json, to_json
@@ -15,6 +17,8 @@ from .painters import Materials
 from .recipes.recipe import MAY_BE_PATHS, TERMS, Recipe
 from .sources.choosing import listed
 from .surveying import Skipped, Survey
+
+_RELEASES = "releases"
 
 
 class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
@@ -107,6 +111,18 @@ class Workspace:
                 "Wait for it, or repeat its `oddroad build` command."
             )
         return outcomes
+
+    def remember(self, release: Identity) -> None:
+        name = f"{release.version}-{digest(release.name.encode())[:8]}.json"
+        with suppress(OSError):  # a read-only workspace may still be released
+            write_atomic(self.path / _RELEASES / name, to_json(release))
+
+    def release_before(self, release: Identity) -> Identity | None:
+        """The highest lower version of this name that was released from here."""
+        known = (read_json(it, Identity) for it in users_files(self.path / _RELEASES, {".json"}))
+        own = {Version.parse(each.version): each for each in known if each.name == release.name}
+        lower = [version for version in own if version < Version.parse(release.version)]
+        return own[max(lower)] if lower else None
 
     def has_scene(self, scene_id: str) -> bool:
         if scene_id not in self.surveys:

@@ -1,7 +1,5 @@
 """Close-ups of a detector's hits, misses and false alarms."""
 
-import base64
-import io
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
@@ -14,10 +12,11 @@ from ..benchmark.outcomes import Outcomes
 from ..benchmark.release import Release
 from ..benchmark.scoring import Evaluation
 from ..benchmark.truth import Floats, Indices, Truth
-from .plots import spread
+from ..core.pictures import encode_jpeg
+from .drawing import data_url, spread
 
 _SHOWN = 6
-_SIZE = (320, 240)
+CLOSE_UP = (320, 240)
 
 
 class Outline(NamedTuple):
@@ -76,7 +75,7 @@ class Gallery:
         else:
             image, focus = int(predictions.image[box]), predictions.boxes[box]
         sample = self._release.samples[image]
-        window = _window(focus, self._release.scenes[sample.scene].frame)
+        window = window_on(focus, self._release.scenes[sample.scene].frame)
 
         own = np.flatnonzero((truth.image == image) & ~truth.crowd)
         outlines = [_outline("truth", truth.boxes[row], window) for row in own]
@@ -92,19 +91,17 @@ class Gallery:
 
     def _render(self, image: int, window: Box) -> str:
         frame = Image.fromarray(self._release.image(self._release.samples[image]))
-        view = frame.crop(window.corners).resize(_SIZE)
-        buffer = io.BytesIO()
-        view.save(buffer, "JPEG", quality=82)
-        return f"data:image/jpeg;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+        view = frame.crop(window.corners).resize(CLOSE_UP)
+        return data_url(encode_jpeg(np.asarray(view), 75), "jpeg")
 
 
 def _shown(rows: Indices) -> list[int]:
     return rows[spread(len(rows), _SHOWN)].tolist()
 
 
-def _window(box: Floats, frame: Box) -> Box:
+def window_on(box: Floats, frame: Box) -> Box:
     """The box with its surroundings, slid into the frame; for a huge box, the whole frame."""
-    aspect = _SIZE[0] / _SIZE[1]
+    aspect = CLOSE_UP[0] / CLOSE_UP[1]
     x, y, width, height = box
     own = max(width, height * aspect)
     fits, whole = sorted((frame.width, frame.height * aspect))

@@ -1,16 +1,9 @@
 """The geometry of plots; templates draw them as SVG."""
 
-import numpy as np
-
 from ..benchmark.scoring.curves import Curve
-from ..benchmark.truth import Indices
+from .drawing import spread
 
 _MAX_POINTS = 200
-
-
-def spread(count: int, most: int) -> Indices:
-    """At most `most` of `count` positions, evenly from the first to the last."""
-    return np.linspace(0, count - 1, min(count, most)).astype(np.intp)
 
 
 def precision_recall_path(curve: Curve) -> str:

@@ -11,6 +11,10 @@ from ..core import VERSION
 from ..core.errors import plural
 
 
+class Verbatim(str):
+    """Markdown that is meant as such."""
+
+
 def render(template: str, **values: Any) -> str:
     """Fill `templates/TEMPLATE.jinja`."""
     environment = _environment(html=template.endswith(".html"))
@@ -18,6 +22,8 @@ def render(template: str, **values: Any) -> str:
 
 
 def _as_markdown_text(value: object) -> str:
+    if isinstance(value, Verbatim):
+        return value
     line = re.sub(r"\s+", " ", str(value))
     return re.sub(r"[\\`*_\[\]<>|#&~$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", line)
 

@@ -21,9 +21,8 @@ for _panel, _commands in {
         curating.curate,
         curating.decisions,
         building.release,
-        releases.verify,
-        releases.export,
     ],
+    "Share it": [releases.verify, releases.diff, releases.export, releases.publish],
     "Test a detector": [evaluating.detect, evaluating.score, evaluating.report],
 }.items():
     for _command in _commands:

@@ -102,6 +102,12 @@ def release(
     version: Annotated[str, Option(help="Three numbers, such as 1.0.0.")],
     out: Annotated[Path, Option(metavar="REL", help="A new folder.")],
     name: Annotated[str | None, Option(help="By default, the recipe's and the source's.")] = None,
+    previous: Annotated[
+        str | None,
+        Option(
+            metavar="REL", help="The release that it follows. By default, the workspace's last."
+        ),
+    ] = None,
     accept_triage: Annotated[
         bool,
         Option(
@@ -125,6 +131,7 @@ def release(
             out,
             version=version,
             name=name,
+            previous=previous,
             accept_triage=accept_triage,
             unreviewed=unreviewed,
             progress=progress,

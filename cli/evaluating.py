@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from . import options, output, results
+from .releases import open_release
 
 
 def detect(
@@ -25,6 +26,7 @@ def detect(
         Option(case_sensitive=False, help="Half precision is faster, and moves scores."),
     ] = "fp32",
     device: options.Device = None,
+    source: options.OwnScenes = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a detector over a release. Repeat the command to resume it.
@@ -35,7 +37,7 @@ def detect(
 
     with redirect_stdout(sys.stderr), output.progress() as progress:  # a detector may print
         run = benchmark.detect(
-            path,
+            open_release(path, source, progress),
             detector,
             out,
             prompts=prompts,
@@ -52,13 +54,14 @@ def detect(
 
 
 def score(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="A release, or a COCO annotation file.")],
+    truth: Annotated[str, Argument(metavar="TRUTH", help="A release, or a COCO annotation file.")],
     predictions: options.PredictionsPath,
     protocol: options.Protocol = "oddroad",
     labels: options.Labels = None,
     iou: options.Iou = 0.5,
     threshold: options.Threshold = 0.1,
     box_format: options.BoxFormat = None,
+    source: options.OwnScenes = None,
     as_json: options.Json = False,
 ) -> None:
     """Score predictions, whatever their classes, with 95% intervals.
@@ -69,8 +72,9 @@ def score(
 
     settings = benchmark.Settings(protocol=protocol, labels=labels, iou=iou, threshold=threshold)
     with output.progress() as progress:
+        whole = open_release(truth, source, progress) if source else truth
         scores = benchmark.score(
-            truth, predictions, settings, box_format=box_format, progress=progress
+            whole, predictions, settings, box_format=box_format, progress=progress
         )
     (output.as_json if as_json else results.show_scores)(scores)
 
@@ -79,7 +83,7 @@ def report(
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, on one release or more.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where index.html goes.")],
     releases: Annotated[
-        list[Path] | None, Option("--release", metavar="REL", help="A release that has moved.")
+        list[str] | None, Option("--release", metavar="REL", help="A release that has moved.")
     ] = None,
     protocol: options.Protocol = "oddroad",
     labels: options.Labels = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from . import options, output, results
+from .releases import open_release
 
 app = Typer(no_args_is_help=True, help="Rank detectors from their raw predictions.")
 
@@ -20,6 +21,7 @@ def add(
     name: Annotated[str, Option(help="What the board calls this entry.")],
     box_format: options.BoxFormat = None,
     replace: Annotated[bool, Option("--replace", help="Replace an entry of this name.")] = False,
+    source: options.OwnScenes = None,
     as_json: options.Json = False,
 ) -> None:
     """Put predictions on a board, which is started if it is new.
@@ -31,7 +33,7 @@ def add(
     with output.progress() as progress:
         entry = leaderboard.add(
             board,
-            release,
+            open_release(release, source, progress),
             predictions,
             name=name,
             box_format=box_format,

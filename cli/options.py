@@ -6,9 +6,18 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-ReleasePath = Annotated[Path, Argument(metavar="REL", help="A release.")]
+RELEASE = "A release: a folder, or hf://OWNER/NAME@v1.0.0."
+ReleasePath = Annotated[str, Argument(metavar="REL", help=RELEASE)]
+OwnScenes = Annotated[
+    Path | None,
+    Option("--source", metavar="DIR", help="Your download of the scenes, if REL has patches only."),
+]
 PredictionsPath = Annotated[
-    Path, Argument(metavar="PREDICTIONS", help="A run, or a COCO results file.")
+    Path,
+    Argument(
+        metavar="PREDICTIONS",
+        help="A run, a JSON or CSV file, Ultralytics' output, or a folder of these by prompt.",
+    ),
 ]
 Objects = Annotated[
     Path | None,

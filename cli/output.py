@@ -148,6 +148,6 @@ def _bars() -> Iterator["Progress"]:
         bars.stop()
 
 
-def quoted(path: os.PathLike[str]) -> str:
+def quoted(path: str | os.PathLike[str]) -> str:
     """A path for a command that the user may paste into a shell."""
     return shlex.quote(os.fspath(path))

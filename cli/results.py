@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.errors import plural
+from ..core.errors import plural, some
 from . import output
 
 if TYPE_CHECKING:
-    from ..benchmark import Release, Scores
-    from ..builder import Stocktake, Summary
+    from ..benchmark import Difference, Release, Scores
+    from ..builder import Publication, Stocktake, Summary
     from ..leaderboard import Standing
 
 
@@ -25,8 +25,7 @@ def show_build(summary: "Summary", workspace: Path | None) -> None:
     else:
         output.result(f"The plan has {plan}.")
     if size := summary.disk_bytes:
-        amount = f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
-        output.result(f"The workspace will take about {amount}, and a release as much again.")
+        output.result(f"The workspace will take about {_bytes(size)}, and a release as much again.")
     if summary.sheet:
         output.result(f"Contact sheet: {summary.sheet}")
     for title, counts in {"Rejected": summary.rejected, "For review": summary.for_review}.items():
@@ -57,6 +56,39 @@ def show_release(release: "Release", state: str, as_json: bool) -> None:
     else:
         output.result(f"{identity}: {plural(len(release), 'sample')}, {state}.")
         output.result(f"Fingerprint: {identity.fingerprint}")
+
+
+def show_difference(difference: "Difference") -> None:
+    output.result(f"From {difference.before} to {difference.after}:")
+    for kind in ("added", "removed", "repainted", "relabelled"):
+        ids = getattr(difference, kind)
+        output.result(f"  {len(ids):>7,} {kind}" + (f": {some(ids, shown=2)}" if ids else ""))
+    output.result(f"  {difference.unchanged:>7,} unchanged")
+    if difference.comparable:
+        output.result("Scores stay comparable: the two have one fingerprint.")
+    else:
+        output.result("Scores are not comparable: run each detector again.")
+    output.result(f"As a successor, it needs version {difference.least_version} or higher.")
+
+
+def show_publication(done: "Publication") -> None:
+    seen = "public" if done.public else "private"
+    if done.status != "dry run":
+        output.result(f"{done.release}: {done.status}, {seen}, and read back intact.\n{done.url}")
+        output.note(f"Next: oddroad detect {done.address} --detector owlvit --out run")
+    elif done.files:
+        output.table(["File", "Size"], [(path, _bytes(size)) for path, size in done.files.items()])
+        total = _bytes(sum(done.files.values()))
+        output.result(f"\nAbout {total} would go to {done.address}, {seen}. Nothing was sent.")
+    else:
+        output.result(f"{done.address} is published already: no file would go.")
+
+
+def _bytes(size: int) -> str:
+    unit, name = next(
+        it for it in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")) if size >= it[0] or it[0] == 1e3
+    )
+    return f"{size / unit:,.1f} {name}"
 
 
 def show_scores(scores: "Scores") -> None:

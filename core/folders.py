@@ -112,7 +112,7 @@ def _check_target(folder: Path, may_be: str | None = None) -> None:
 
 
 @contextmanager
-def locked(folder: Path, name: Path) -> Iterator[None]:
+def locked(folder: Path, name: Path | str) -> Iterator[None]:
     """The system frees this lock when its process dies, so a kill leaves none behind."""
     from filelock import FileLock, Timeout
 

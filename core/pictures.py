@@ -60,7 +60,13 @@ def encode_png(pixels: Pixels) -> bytes:
     return buffer.getvalue()
 
 
-def decode_stored(data: bytes, key: str, name: object, cure: str) -> Pixels:
+def encode_jpeg(pixels: Pixels, quality: int) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=quality, subsampling=0)
+    return buffer.getvalue()
+
+
+def decode_stored(data: bytes, key: str, name: object, cure: str = "") -> Pixels:
     pixels = np.asarray(_decode(data, name, cure))
     if pixel_hash(pixels) != key:
         raise UserError(f"The pixels of {name} have changed. {cure}")
@@ -95,8 +101,10 @@ class PictureStore:
 
     def read(self, key: str) -> tuple[bytes, Pixels]:
         """The file and its pixels, checked against the key."""
-        path = self._path(key)
+        data = self.file(key)
+        return data, decode_stored(data, key, self._path(key), self._cure)
+
+    def file(self, key: str) -> bytes:
         if key not in self:
-            raise UserError(f"{path} is missing. {self._cure}")
-        data = read_bytes(path)
-        return data, decode_stored(data, key, path, self._cure)
+            raise UserError(f"{self._path(key)} is missing. {self._cure}")
+        return read_bytes(self._path(key))

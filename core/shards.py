@@ -63,10 +63,16 @@ class ShardReader:
                 if member.compress_type == zipfile.ZIP_STORED:
                     self._archives[member.filename] = archive
 
-    def read(self, name: str) -> bytes:
+    def _archive(self, name: str) -> zipfile.ZipFile:
         if name not in self._archives:
             raise UserError(f"No shard holds {name}. {self._cure}")
-        archive = self._archives[name]
+        return self._archives[name]
+
+    def size(self, name: str) -> int:
+        return self._archive(name).getinfo(name).file_size
+
+    def read(self, name: str) -> bytes:
+        archive = self._archive(name)
         try:
             return archive.read(name)
         except (zipfile.BadZipFile, EOFError) as error:

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..benchmark.coco import write_annotations
+from ..benchmark.manifest import Counts
 from ..benchmark.predictions import Predictions
 from ..benchmark.readers import BoxFormat, folder_of_prompts_around
-from ..benchmark.release import Counts, Identity, Release
+from ..benchmark.release import Release
 from ..benchmark.run import DetectorSettings, as_run, read_predictions
 from ..benchmark.samples import Terms
 from ..benchmark.scoring import Scorer
 from ..benchmark.truth import Truth
+from ..benchmark.versions import Identity
 from ..core.engine import Progress, silent
 from ..core.errors import UserError
 from ..core.files import PathLike, digest, file_digest, write_atomic

@@ -4,9 +4,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from helpers import RedFinder, make_release, write_objects, write_source
+from helpers import FREE, RedFinder, make_release, write_objects, write_source
 from hypothesis import settings
 from layouts import write_lostandfound, write_nuimages
+from oddroad import builder
 from oddroad.benchmark import Release, detect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -48,6 +49,16 @@ def run(release, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def versions(tmp_path_factory, objects):
+    """1.0.0 with three samples and 1.1.0 with five, of a workspace whose terms allow sharing."""
+    folder = tmp_path_factory.mktemp("versions")
+    first = make_release(folder, source := write_source(folder / "source"), objects, FREE, limit=3)
+    recipe = builder.load_recipe("paste", FREE)
+    builder.build(recipe, folder / "work", source=source, objects=objects, limit=5)
+    return first, builder.release(folder / "work", folder / "second", version="1.1.0")
+
+
+@pytest.fixture(scope="session")
 def lostandfound(tmp_path_factory):
     return write_lostandfound(tmp_path_factory.mktemp("lostandfound"))
 
@@ -68,3 +79,29 @@ def checkpoint(tmp_path_factory):
         return folder
 
     return saved
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A Hub of this test's own, for this process and those that it starts. Nobody waits for it."""
+    from hub import Hub
+    from huggingface_hub import constants
+
+    server, home = Hub(tmp_path / "hub"), tmp_path / "hf"
+    for name, value in server.environment(home).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+    for name, value in {
+        "ENDPOINT": server.url,
+        "HUGGINGFACE_CO_URL_TEMPLATE": server.url + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": str(home / "hub"),
+        "HF_ASSETS_CACHE": str(home / "assets"),
+        "HF_TOKEN_PATH": str(home / "token"),
+        "HF_HUB_DISABLE_XET": True,
+        "HF_HUB_DISABLE_TELEMETRY": True,
+    }.items():
+        monkeypatch.setattr(constants, name, value)
+    server.waits = []
+    monkeypatch.setattr("time.sleep", server.waits.append)
+    yield server
+    server.stop()

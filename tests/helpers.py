@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "oddroad.cli"]
 WIDTH, HEIGHT = 320, 240
+FREE = ["source.licence=CC BY 4.0", "painter.licence=CC0-1.0"]
 CAR = (190, 95, 230, 130)
 
 

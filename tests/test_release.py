@@ -29,7 +29,7 @@ def test_names_and_versions_are_no_part_of_the_fingerprint(release, tmp_path):
     )
     assert other.fingerprint == release.fingerprint
     card = (other.path / "README.md").read_text("utf-8")
-    assert card.startswith(r"# \<b\>x\</b\> \| \[y\](z) 2.0.0")
+    assert r"# \<b\>x\</b\> \| \[y\](z) 2.0.0" in card.splitlines()
     assert "24 images on 3 scenes" in card
 
 
@@ -57,7 +57,7 @@ def test_verify_names_an_added_file_but_not_a_file_managers(own_release):
     ("old", "new", "message"),
     [
         ('"1.0.0"', '"1.0.1"', "manifest.json has changed"),
-        ('"format": 1', '"format": 2', "Upgrade oddroad"),
+        ('"format": 2', '"format": 3', "Upgrade oddroad"),
         ('"README.md"', '"../README.md"', "wrong content"),
         ("{", "", "manifest.json is damaged"),
     ],

@@ -4,13 +4,13 @@ import numpy as np
 
 from ...core.errors import UserError, log, plural
 from ..predictions import Predictions
+from ..release import LOWEST_IMAGE_ID
 from ..truth import Floats, Indices, Truth
 from .box_formats import BoxFormat, image_sizes, to_pixel_xywh
 from .fitting import Fit
 from .images import Found
 from .rows import Rows
 
-_LOWEST_RELEASE_ID = 10**8
 _REPEATS_OF_A_RERUN = 5
 
 
@@ -48,9 +48,9 @@ def _check_release(rows: Rows, image: Indices, truth: Truth) -> None:
     """File names recur between releases, but the ids beside them give another release away."""
     if not (truth.release and any(rows.names) and rows.ids):
         return
-    ids = [key for key in set(rows.ids) if isinstance(key, int) and key >= _LOWEST_RELEASE_ID]
+    ids = [key for key in set(rows.ids) if isinstance(key, int) and key >= LOWEST_IMAGE_ID]
     # A release's ids lie close together, unlike the hashes that some exporters use.
-    if not ids or max(ids) - min(ids) > _LOWEST_RELEASE_ID // 100:
+    if not ids or max(ids) - min(ids) > LOWEST_IMAGE_ID // 100:
         return
     if foreign := set(ids) - {it.id for it in truth.images}:
         row = next(row for row, key in enumerate(rows.ids) if key in foreign)

@@ -1,6 +1,7 @@
 """How a detector reacts to control images."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -36,7 +37,7 @@ def reactions(
     if not truth.controls:
         return ()
     controls = dict(enumerate(truth.controls, start=len(truth.scored_images)))
-    originals = {image.file_name: index for index, image in enumerate(truth.scored_images)}
+    originals = {Path(it.file_name).stem: index for index, it in enumerate(truth.scored_images)}
     found = []
     for kind in get_args(ControlKind):
         own = {index: control for index, control in controls.items() if control.kind == kind}
@@ -48,7 +49,7 @@ def reactions(
             "rate": best >= (np.inf if score_at_1fp is None else score_at_1fp),
             "rate_at_threshold": best >= settings.threshold,
         }
-        mirrored = [originals.get(f"{control.mirrors}.png", -1) for control in own.values()]
+        mirrored = [originals.get(control.mirrors, -1) for control in own.values()]
         if kind == "smoothed" and -1 not in mirrored:
             before = _best_scores(predictions, mirrored, probes, settings.iou)
             figures["score_change"] = np.nan_to_num(best) - np.nan_to_num(before)

@@ -13,9 +13,10 @@ from ...core.files import PathLike
 from ...core.records import Record
 from ..predictions import Predictions
 from ..readers import BoxFormat
-from ..release import Identity, Release
+from ..release import Release
 from ..run import read_predictions
 from ..truth import Flags, Floats, Truth
+from ..versions import Identity
 from .controls import Reaction, reactions
 from .curves import Curve, Ranking
 from .matching import Matcher, Matches, survivors

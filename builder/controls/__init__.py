@@ -22,7 +22,7 @@ from ..recipes import Recipe
 from ..sampling import load_scenery, store_layers
 from ..summary import Summary
 from ..workspace import Workspace
-from .edits import ControlSettings, edit
+from .edits import ControlSettings, edit, smoothing
 from .planning import Job, plan
 
 
@@ -137,12 +137,16 @@ class _Maker:
         scenery, added = self._scenery(job.mirrored.scene), self._added(job)
         if isinstance(added, str):
             return Sketch(job.id, added, scenery, job.probe)
-        layers = [*(Layer.of(patch, self._mirrored) for patch in job.kept), *added]
+        layers = [*(Layer.of(patch, self._mirrored.get) for patch in job.kept), *added]
         return Sketch(job.id, job.kind or "unchanged", scenery, job.probe, layers)
 
     def _added(self, job: Job) -> list[Layer] | str:
         sample, kind, _ = job
         if kind is None or job.is_empty:
             return []
-        layer = edit(kind, sample, self._scenery(sample.scene), self._settings, self._mirrored)
+        scenery, settings = self._scenery(sample.scene), self._settings
+        if kind == "smoothed":
+            layer = smoothing(sample, scenery, settings.too_bright, self._mirrored.get)
+        else:
+            layer = edit(kind, job.probe, scenery, settings)
         return layer if isinstance(layer, str) else [layer]

@@ -1,5 +1,6 @@
 """The patch that makes each kind of control."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import cv2
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ...benchmark.geometry import Box, Mask
 from ...benchmark.samples import ControlKind, Sample, compose
-from ...core.pictures import PictureStore
+from ...core.pictures import Pixels
 from ...core.records import Record
 from ..painters import Layer
 from ..painters.filling import erased, oval
@@ -25,16 +26,9 @@ class ControlSettings(Record, frozen=True):
 
 
 def edit(
-    kind: ControlKind,
-    sample: Sample,
-    scenery: Scenery,
-    settings: ControlSettings,
-    pictures: PictureStore,
+    kind: ControlKind, target: Box, scenery: Scenery, settings: ControlSettings
 ) -> Layer | str:
-    """Or the reason why there is none."""
-    target = sample.objects[0].target
-    if kind == "smoothed":
-        return _smoothing(sample, scenery, settings.too_bright, pictures)
+    """Or the reason why there is none. Smoothing needs more than a target: see `smoothing`."""
     if kind == "removed":
         return erased(scenery.pixels, target)
     if kind == "pattern":
@@ -43,17 +37,17 @@ def edit(
     return _flat((level,) * 3, oval(target.width, target.height), target)
 
 
-def _smoothing(
-    sample: Sample, scenery: Scenery, too_bright: int, pictures: PictureStore
+def smoothing(
+    sample: Sample, scenery: Scenery, too_bright: int, load: Callable[[str], Pixels]
 ) -> Layer | str:
     """What is too bright in the painted area takes the mean colour of the ring around that."""
     painted = sample.objects[0].mask.decode()
     for patch in sample.patches[-1:]:
-        layer = Layer.of(patch, pictures)
+        layer = Layer.of(patch, load)
         painted[layer.place.slices] |= layer.pixels[..., 3] > 0
     place = Box.around(painted)
     twice = place.grown(place.width // 2, place.height // 2).within(scenery.scene.frame)
-    frame = compose(scenery.pixels, sample.patches, pictures.get)
+    frame = compose(scenery.pixels, sample.patches, load)
     ring = frame[twice.slices][~painted[twice.slices]]
     bright = painted[place.slices] & (frame[place.slices].mean(axis=2) > too_bright)
     if not (ring.size and bright.any()):

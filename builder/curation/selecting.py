@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...benchmark.geometry import Box, Rle
-from ...benchmark.release import Audited, Curation
+from ...benchmark.manifest import Audited, Curation
 from ...benchmark.samples import Rejection, Sample, Scene
 from ...core.errors import UserError, log, plural, some
 from ..crowd import crowd_around
@@ -66,10 +66,10 @@ def select(review: Review, accept_triage: bool, unreviewed: bool) -> Selection:
 def corrected(review: Review, sample: Sample) -> Sample:
     """With the box that a person drew, if there is one."""
     box = review.standing(sample.id).opinion.box
-    return _with_box(sample, box, review.scenes[sample.scene]) if box else sample
+    return with_box(sample, box, review.scenes[sample.scene]) if box else sample
 
 
-def _with_box(sample: Sample, box: Box, scene: Scene) -> Sample:
+def with_box(sample: Sample, box: Box, scene: Scene) -> Sample:
     """The mask is cut to the box. If that leaves little of it, it was wrong: the box stands in."""
     label, box = sample.objects[0], box.within(scene.frame)
     if not box.area:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ...benchmark.geometry import Box, Mask
+from ...benchmark.licences import hub_id
 from ...benchmark.samples import Terms
 from ...core.engine import Stage
 from ...core.errors import UserError
@@ -72,6 +73,8 @@ def _record_fault(instance: Instance, photo: Photo, wanted: Wanted) -> str | Non
     """What shows without drawing the outline."""
     if _concept(instance, photo) in wanted.exclude:
         return EXCLUDED
+    if wanted.only_shareable and photo.licence and not hub_id(photo.licence):
+        return "under a licence that forbids sharing"
     if photo.path is None:
         return "without their photo"
     if instance.iscrowd or len(instance.bbox) != 4:

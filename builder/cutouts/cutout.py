@@ -30,6 +30,7 @@ class Wanted:
     min_area: int
     per_concept: int
     exclude: frozenset[str]
+    only_shareable: bool = False
 
 
 def concept_name(text: str) -> str:

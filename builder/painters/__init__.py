@@ -1,6 +1,6 @@
 """Painters: what puts an object's pixels into a target box. One module for each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self, runtime_checkable
@@ -10,7 +10,7 @@ import numpy as np
 from ...benchmark.geometry import Box, Mask
 from ...benchmark.samples import Patch, Terms
 from ...core.models import ModelRef
-from ...core.pictures import PictureStore, Pixels
+from ...core.pictures import Pixels
 from ...core.records import Record
 from ..placing import Subject
 from ..recipes import Table, implementation
@@ -39,8 +39,8 @@ class Layer(NamedTuple):
     place: Box
 
     @classmethod
-    def of(cls, patch: Patch, pictures: PictureStore) -> Self:
-        pixels = pictures.get(patch.pixels)
+    def of(cls, patch: Patch, load: Callable[[str], Pixels]) -> Self:
+        pixels = load(patch.pixels)
         return cls(pixels, Box(patch.x, patch.y, *pixels.shape[1::-1]))
 
     def cleared(self) -> Pixels:

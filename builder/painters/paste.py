@@ -38,6 +38,7 @@ class PasteSettings(Record, frozen=True):
     per_concept: Annotated[int, Meta(ge=1)]
     exclude: list[str]
     heights: dict[str, Metres]
+    only_shareable: bool = False
     licence: str | None = None
     credit: str | None = None
 
@@ -63,9 +64,8 @@ class Paste:
                 "instances file."
             )
         self._heights = {concept_name(name): metres for name, metres in settings.heights.items()}
-        wanted = Wanted(
-            settings.min_area, settings.per_concept, frozenset(map(concept_name, settings.exclude))
-        )
+        exclude = frozenset(map(concept_name, settings.exclude))
+        wanted = Wanted(settings.min_area, settings.per_concept, exclude, settings.only_shareable)
         self._cutouts = load_cutouts(objects, wanted)
         _note_misspellings(settings, {each.concept for each in self._cutouts})
         self._by_concept = [

@@ -1,6 +1,7 @@
 """A recipe, once it is read."""
 
-from pathlib import Path
+import re
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -61,3 +62,13 @@ def _last_name(value: object) -> object:
     if isinstance(value, str) and (path := Path(value).expanduser()).exists():
         return path.resolve().name
     return value
+
+
+def without_paths(value: Any) -> Any:
+    """For a release: wherever a setting is a path from a root or a home, only its last name."""
+    if isinstance(value, dict):
+        return {key: without_paths(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_paths(each) for each in value]
+    is_path = isinstance(value, str) and re.match(r"[/\\]|~[/\\]|[A-Za-z]:[/\\]", value)
+    return PureWindowsPath(value).name if is_path else value

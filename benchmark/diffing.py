@@ -1,0 +1,51 @@
+"""What changed from one release to another."""
+
+from ..core.files import PathLike
+from ..core.records import Record
+from .release import Release
+from .samples import Sample
+from .versions import Identity, least_version_after
+
+
+class Difference(Record, frozen=True, kw_only=True):
+    """Lists hold samples' ids."""
+
+    before: Identity
+    after: Identity
+    added: list[str]
+    removed: list[str]
+    repainted: list[str]
+    """Other pixels, whatever their labels."""
+    relabelled: list[str]
+    """The same pixels, with another box, mask, concept, crowd box or drive."""
+    unchanged: int
+    comparable: bool
+    """Whether a score on one holds for the other: they have one fingerprint."""
+    least_version: str
+    """The lowest that `after` may have as the successor of `before`."""
+
+
+def diff(before: PathLike | Release, after: PathLike | Release) -> Difference:
+    """It reads no pictures: their hashes tell."""
+    before, after = Release.open(before), Release.open(after)
+    old, new = ({it.id: _content(each, it) for it in each.samples} for each in (before, after))
+    shared = [key for key in new if key in old]
+    changed = [key for key in shared if old[key] != new[key]]
+    return Difference(
+        before=before.identity,
+        after=after.identity,
+        added=[key for key in new if key not in old],
+        removed=[key for key in old if key not in new],
+        repainted=[key for key in changed if old[key][0] != new[key][0]],
+        relabelled=[key for key in changed if old[key][0] == new[key][0]],
+        unchanged=len(shared) - len(changed),
+        comparable=before.fingerprint == after.fingerprint,
+        least_version=str(least_version_after(before.identity, after.fingerprint)),
+    )
+
+
+def _content(release: Release, sample: Sample) -> tuple[object, object]:
+    """Its pixels, and its labels."""
+    scene = release.scenes[sample.scene]
+    labels = sample.objects, sample.crowd, sample.control, scene.group
+    return (scene.pixels, sample.patches), labels

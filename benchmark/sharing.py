@@ -1,0 +1,67 @@
+"""The one check on every upload: nothing restricted reaches a public repo."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..core.errors import UserError, some
+from ..core.folders import MANIFEST, kind_of
+from ..core.hub import NotFound, Repo, State
+from ..core.records import Record, read_json
+from .licences import object_restrictions, scene_restrictions, scene_terms
+from .manifest import ReleaseManifest
+
+RECEIPT = "oddroad.json"
+
+
+class Receipt(Record, frozen=True, kw_only=True):
+    """At a repo's root: what oddroad's last upload put there."""
+
+    format: int = 1
+    content: str
+    """Names what was published, so that the same is known again."""
+    restrictions: list[str]
+    files: dict[str, str]
+    """Each one's SHA-256. Any other file is the user's, and stays."""
+
+
+def check_upload(repo: Repo, restrictions: Sequence[str], make_public: bool) -> State | None:
+    """Refuse what would leak, and return the repo's state. Call it again before each commit."""
+    reasons = "\n".join(f"  {each}" for each in restrictions)
+    if restrictions and make_public:
+        raise UserError(f"This may not be made public:\n{reasons}")
+    state = repo.state()
+    if restrictions and state and state.is_public:
+        raise UserError(f"{repo.name} is public, and this may not be:\n{reasons}")
+    if make_public and state and not state.is_public and (held := list(_restricted_past(repo))):
+        raise UserError(
+            f"{repo.name} is never made public: its history holds restricted material "
+            f"({some(held, shown=2)}).\nPublish to a new repo."
+        )
+    return state
+
+
+def receipt_at(repo: Repo, commit: str) -> Receipt | None:
+    try:
+        return read_json(repo.download(RECEIPT, commit), Receipt)
+    except NotFound:
+        return None
+
+
+def _restricted_past(repo: Repo) -> Iterator[str]:
+    """By our receipts, and by the manifests of folders that were uploaded in any other way."""
+    for place, file in repo.ever_held((RECEIPT, MANIFEST)):
+        if (
+            read_json(file, Receipt).restrictions
+            if file.name == RECEIPT
+            else _may_leak(file.parent)
+        ):
+            yield place
+
+
+def _may_leak(folder: Path) -> bool:
+    kind = kind_of(folder)
+    if kind != "release":
+        return kind not in (None, "run")  # all others hold pictures or labels, on unknown terms
+    manifest = ReleaseManifest.read(folder)
+    scenes = () if manifest.patches_only else scene_restrictions(scene_terms(manifest.origin))
+    return any((*scenes, *object_restrictions(manifest.origin.objects)))

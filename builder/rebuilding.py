@@ -1,0 +1,98 @@
+"""The command that builds a release's samples again: a built-in recipe, and what differs."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from ..benchmark.manifest import Origin
+from ..benchmark.samples import Rejection, Sample
+from . import painters, placing, sources
+from .recipes import Table, built_in_recipes, load_recipe
+from .recipes.recipe import TERMS
+
+_PARTS = {
+    "source": (*sources.BUILT_IN, "auto"),
+    "placing": placing.BUILT_IN,
+    "painter": painters.BUILT_IN,
+}
+_NO_MATTER = ("name", "description", "controls", "limit", "paper", *TERMS)
+_ID = re.compile(r"(?P<scene>.+)-(?P<turn>\d{3,})(-[a-z]+)*")
+
+
+def rebuild_commands(
+    origin: Origin, samples: Sequence[Sample], rejections: Sequence[Rejection]
+) -> list[list[str]]:
+    """Word by word; none for a recipe that names code of its own."""
+    recipe = origin.recipe
+    uses = {part: str(recipe.get(part, {}).get("use", "auto")).lower() for part in _PARTS}
+    if any(use not in _PARTS[part] for part, use in uses.items()):
+        return []
+    options = filter(None, (_from(name, recipe) for name in built_in_recipes()))
+    if not (words := min(options, key=lambda each: len(" ".join(each[1:])), default=None)):
+        return []
+    words += ["--source", "SOURCE", *["--objects", "OBJECTS"] * (uses["painter"] == "paste")]
+    for key in ("model", "sam") if uses["painter"] == "inpaint" else ():
+        named = str(recipe["painter"].get(key)).partition("@")[0]
+        pins = (f"{it.id}@{it.revision}" for it in origin.models if it.id == named and "/" in named)
+        words += ["--set", f"painter.{key}={next(pins, f'{key.upper()}_FOLDER')}"]
+    limit = _planned([each.id for each in (*samples, *rejections)])
+    build = ["oddroad", "build", *words, "--seed", str(origin.seed), "--limit", str(limit)]
+    commands = [[*build, "--out", "work"]]
+    if (controls := recipe.get("controls")) is not None:
+        own = {key: value for key, value in controls.items() if key != "per_scene"}
+        wanted = {"per_scene": controls["per_scene"], "controls": own}
+        default = msgspec.to_builtins(load_recipe("controls"))
+        words = [word for it in _changes(default, wanted, ()) for word in ("--set", it)]
+        commands.append(
+            ["oddroad", "build", "controls", *words, "--from", "work", "--out", "controls"]
+        )
+    return commands
+
+
+def _from(name: str, recipe: Table) -> list[str] | None:
+    """This built-in recipe with the settings that make it `recipe`, if any do."""
+    ignored = _NO_MATTER + (("model", "sam") if recipe["painter"]["use"] == "inpaint" else ())
+
+    def loaded(overrides: Sequence[str]) -> Table:
+        return msgspec.to_builtins(load_recipe(name, overrides))
+
+    start = loaded(())
+    if "controls" in start:
+        return None
+    # A table whose `use` changes starts afresh, so those changes come first.
+    overrides = [it for it in _changes(start, recipe, ignored) if re.match(r"\w+\.use=", it)]
+    overrides += _changes(loaded(overrides), recipe, ignored)
+    if any(_changes(recipe, loaded(overrides), ignored)):  # no override takes a setting away
+        return None
+    return [name, *(word for each in overrides for word in ("--set", each))]
+
+
+def _changes(old: Table, new: Table, ignored: Sequence[str], prefix: str = "") -> Iterator[str]:
+    for key, value in new.items():
+        if key in ignored or value == old.get(key):
+            continue
+        if isinstance(value, dict) and not prefix:
+            yield from _changes(old.get(key, {}), value, ignored, f"{key}.")
+        else:
+            is_word = isinstance(value, str) and re.fullmatch(
+                r"(?!true|false|inf|nan)[a-z][\w-]*", value
+            )
+            yield f"{prefix}{key}={value if is_word else _toml(value)}"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(it)}" for key, it in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _planned(ids: Sequence[str]) -> int:
+    """A plan goes round the scenes, so all turns but the last are whole."""
+    places = {(it["scene"], int(it["turn"])) for it in map(_ID.fullmatch, ids) if it}
+    per_turn = Counter(turn for _, turn in places)
+    last = max(per_turn, default=0)
+    return last * len({scene for scene, _ in places}) + per_turn[last]
