@@ -1,3 +1,3 @@
 """Plumbing that knows nothing of roads: the work engine, safe writing, pictures and models."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -5,10 +5,13 @@ import shutil
 import pytest
 from helpers import ROOT
 from oddroad import builder, cards, leaderboard
-from oddroad.benchmark import score, verify
+from oddroad.benchmark import Release, score, verify
+from oddroad.benchmark.sharing import Receipt
+from oddroad.core.records import read_json
 
 FINGERPRINT = "d76fb992f2b837ef3d2ca13f9368634152649892f47084d5a72088dd80e1ca90"
 AUPRC = 0.98333333
+V2 = ROOT / "tests/stored/v2"
 
 
 @pytest.fixture
@@ -51,3 +54,17 @@ def test_curated_workspace(v1):
 def test_release_of_controls(v1):
     fingerprint = "c5e85eb5304192895d0ef2d4c6d3801a046747b73975d4ce8e3a5fc76715441b"
     assert verify(v1 / "controls-release") == fingerprint
+
+
+def test_release_of_format_2():
+    assert verify(release := Release(V2 / "release")) == FINGERPRINT
+    assert str(release.manifest.predecessor) == "paste-folder 1.0.0"
+
+
+def test_patches_only(v1, hub):
+    assert verify(builder.restore(V2 / "patches-only", source=v1 / "scenes")) == FINGERPRINT
+    assert "release/manifest.json" in read_json(V2 / "oddroad.json", Receipt).files
+
+
+def test_a_release_of_format_1_is_published(v1, hub):
+    assert verify(builder.publish(v1 / "release", "me/old").address) == FINGERPRINT
