@@ -1,0 +1,1 @@
+"""SCROD: cars of a chosen type, colour, angle, scale and background."""

@@ -1,0 +1,1 @@
+"""Finding systematic errors without the full grid."""

@@ -1,0 +1,1 @@
+"""Training the LoRA that outpaints a street around a car."""
