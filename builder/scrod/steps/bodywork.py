@@ -1,0 +1,94 @@
+"""Which pixels of a car are paint, by their colour and by where they lie in a side view.
+
+Colour alone cannot tell black paint from tyres, nor silver paint from glass and rims.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ....benchmark.geometry import Mask
+from ....core.pictures import Pixels
+from .outline import LENGTH, find_cabin, find_wheels, shrunk
+
+_DOORS = (0.5, 0.75), (0.3, 0.7)  # rows and columns that are all paint, in shares of the car
+_TINTED = 7, 16  # chroma between which paint goes from grey to having a hue of its own
+
+
+@dataclass(frozen=True)
+class Bodywork:
+    share: np.ndarray
+    """How much of each pixel is paint, from 0 to 1."""
+    lightness: np.ndarray
+    """L*, as are the others."""
+    usual: float
+    bright: float
+
+
+def find_bodywork(picture: Pixels, mask: Mask) -> Bodywork:
+    """Both are cropped to the car."""
+    height, width = mask.shape
+    full = cv2.cvtColor(picture / np.float32(255), cv2.COLOR_RGB2Lab)
+    size = LENGTH, int(np.clip(LENGTH * height / width, 16, 2 * LENGTH))
+    lab, car = _resized(full, size), _resized(mask, size) > 0.5
+    doors = np.zeros_like(car)
+    doors[
+        tuple(slice(int(a * n), int(b * n)) for (a, b), n in zip(_DOORS, car.shape, strict=True))
+    ] = True
+    paint = np.median(lab[doors & car] if (doors & car).any() else full[mask], axis=0)
+
+    spared = np.maximum(find_wheels(lab[..., 0], car), _glass(lab, car, paint))
+    spared = _resized(cv2.GaussianBlur(spared, (0, 0), 0.7), (width, height))
+    smooth = np.dstack([full[..., 0], cv2.GaussianBlur(full[..., 1:], (0, 0), width / 1000)])
+    # A pillar or a wing of the paint's own hue is paint, wherever it is.
+    share = np.maximum(_like(smooth, paint) * (1 - spared), _of_hue(smooth, paint))
+    painted = full[..., 0][mask & (share > 0.5)]
+    bright = np.quantile(painted, 0.9) if painted.size else paint[0]
+    return Bodywork(share, full[..., 0], float(paint[0]), float(bright))
+
+
+def _like(lab: np.ndarray, paint: np.ndarray) -> np.ndarray:
+    """Whether light and shade could make this of the paint. Lamps and black trim fail."""
+    along, across, chroma = _hue_parts(lab, paint)
+    beyond = along - np.clip(along, 0, 1.5 * chroma)
+    lit = _ramp(lab[..., 0], 0.45 * paint[0] - 12, 0.62 * paint[0] - 10)
+    return lit * (1 - _ramp(np.hypot(across, beyond), 9 + 0.2 * chroma, 18 + 0.3 * chroma))
+
+
+def _of_hue(lab: np.ndarray, paint: np.ndarray) -> np.ndarray:
+    along, across, chroma = _hue_parts(lab, paint)
+    near = 1 - _ramp(np.abs(across) / np.maximum(along, 1), 0.35, 0.6)
+    within = 1 - _ramp(along, 1.5 * chroma, 1.9 * chroma + 1)
+    return _ramp(chroma, *_TINTED) * _ramp(along, 4, 9) * near * within
+
+
+def _hue_parts(lab: np.ndarray, paint: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Chroma along the paint's hue and across it, and the paint's own."""
+    angle = np.arctan2(paint[2], paint[1])
+    cos, sin = np.cos(angle), np.sin(angle)
+    a, b = lab[..., 1], lab[..., 2]
+    return a * cos + b * sin, b * cos - a * sin, float(np.hypot(*paint[1:]))
+
+
+def _glass(lab: np.ndarray, car: Mask, paint: np.ndarray) -> np.ndarray:
+    """The side windows: the hull of what is unlike the paint in the cabin."""
+    cabin = find_cabin(lab, car)
+    weights = np.array([1 / 14, 1 / 5, 1 / 5], np.float32)
+    unlike = cabin & (np.linalg.norm((lab - paint) * weights, axis=2) > 1)
+    unlike = cv2.morphologyEx(unlike.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    unlike = cv2.morphologyEx(unlike, cv2.MORPH_CLOSE, np.ones((3, 9), np.uint8))
+    glass = np.zeros(car.shape, np.uint8)
+    for piece in cv2.findContours(unlike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        if cv2.contourArea(piece) > 0.04 * cabin.sum():
+            cv2.fillConvexPoly(glass, cv2.convexHull(piece), 1)
+    return (glass * shrunk(car, 3)).astype(np.float32)
+
+
+def _ramp(value: np.ndarray | float, low: float, high: float) -> np.ndarray:
+    return np.clip((value - low) / (high - low), 0, 1)
+
+
+def _resized(levels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    method = cv2.INTER_AREA if size[0] < levels.shape[1] else cv2.INTER_LINEAR
+    return cv2.resize(levels.astype(np.float32), size, interpolation=method)
