@@ -13,7 +13,9 @@ from ....core.pictures import Pixels
 from .outline import LENGTH, find_cabin, find_wheels, shrunk
 
 _DOORS = (0.5, 0.75), (0.3, 0.7)  # rows and columns that are all paint, in shares of the car
-_TINTED = 7, 16  # chroma between which paint goes from grey to having a hue of its own
+_ALIKE = np.array([14, 3.5, 4.5])  # in L*, a* and b*: glass is faintly green
+_DARK = 33  # L*
+_TINTED = 12, 18  # chroma between which paint goes from grey to having a hue of its own
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def find_bodywork(picture: Pixels, mask: Mask) -> Bodywork:
     ] = True
     paint = np.median(lab[doors & car] if (doors & car).any() else full[mask], axis=0)
 
-    spared = np.maximum(find_wheels(lab[..., 0], car), _glass(lab, car, paint))
+    spared = (_wheels(lab[..., 0], car, paint) | _glass(lab, car, paint)).astype(np.float32)
     spared = _resized(cv2.GaussianBlur(spared, (0, 0), 0.7), (width, height))
     smooth = np.dstack([full[..., 0], cv2.GaussianBlur(full[..., 1:], (0, 0), width / 1000)])
     # A pillar or a wing of the paint's own hue is paint, wherever it is.
@@ -53,6 +55,9 @@ def _like(lab: np.ndarray, paint: np.ndarray) -> np.ndarray:
     along, across, chroma = _hue_parts(lab, paint)
     beyond = along - np.clip(along, 0, 1.5 * chroma)
     lit = _ramp(lab[..., 0], 0.45 * paint[0] - 12, 0.62 * paint[0] - 10)
+    # Of a coloured paint, only the highlights are grey.
+    grey = (1 - _ramp(along, 2, 6)) * (1 - _ramp(lab[..., 0], paint[0] + 5, paint[0] + 15))
+    lit *= 1 - grey * _ramp(chroma, 16, 24)
     return lit * (1 - _ramp(np.hypot(across, beyond), 9 + 0.2 * chroma, 18 + 0.3 * chroma))
 
 
@@ -71,18 +76,40 @@ def _hue_parts(lab: np.ndarray, paint: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return a * cos + b * sin, b * cos - a * sin, float(np.hypot(*paint[1:]))
 
 
-def _glass(lab: np.ndarray, car: Mask, paint: np.ndarray) -> np.ndarray:
+def _wheels(lightness: np.ndarray, car: Mask, paint: np.ndarray) -> Mask:
+    """With the dark of their arches."""
+    distance = find_wheels(lightness, car)
+    arches = (distance < 1.4) & (cv2.medianBlur(lightness, 5) < 0.55 * paint[0])
+    return _closed((distance < 1.08) | arches, 5)
+
+
+def _glass(lab: np.ndarray, car: Mask, paint: np.ndarray) -> Mask:
     """The side windows: the hull of what is unlike the paint in the cabin."""
     cabin = find_cabin(lab, car)
-    weights = np.array([1 / 14, 1 / 5, 1 / 5], np.float32)
-    unlike = cabin & (np.linalg.norm((lab - paint) * weights, axis=2) > 1)
-    unlike = cv2.morphologyEx(unlike.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-    unlike = cv2.morphologyEx(unlike, cv2.MORPH_CLOSE, np.ones((3, 9), np.uint8))
+    difference = np.linalg.norm((lab - paint) / _ALIKE, axis=2)
+    unlike = difference > 1
+    if paint[0] < _DARK:  # tinted glass looks the same, and unpainted pillars look right
+        unlike = shrunk(car, 13)
+    unlike = _closed(_opened(cabin & unlike, 5), 5).astype(np.uint8)
     glass = np.zeros(car.shape, np.uint8)
     for piece in cv2.findContours(unlike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         if cv2.contourArea(piece) > 0.04 * cabin.sum():
             cv2.fillConvexPoly(glass, cv2.convexHull(piece), 1)
-    return (glass * shrunk(car, 3)).astype(np.float32)
+    glass = glass > 0
+    if paint[0] < _DARK:
+        return glass
+    # A hull also takes in mirrors and pillars. Unlike a reflection, they join the body.
+    pieces = cv2.connectedComponents(_opened(car & (difference < 1), 3).astype(np.uint8))[1]
+    return glass & ~np.isin(pieces, pieces[~glass & (pieces > 0)])
+
+
+def _opened(mask: Mask, side: int) -> Mask:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, disc) > 0
+
+
+def _closed(mask: Mask, side: int) -> Mask:
+    return ~_opened(~mask, side)
 
 
 def _ramp(value: np.ndarray | float, low: float, high: float) -> np.ndarray:

@@ -14,9 +14,11 @@ from ....core.records import Record, settings_from
 from . import COLOURS, Task
 from .cutouts import NO_CAR, car_mask
 
-_DARKEST, _LIGHTEST = 0.09, 0.9  # real paint leaves room for shade and for highlights
+_DARKEST, _LIGHTEST = 0.07, 0.92  # real paint leaves room for shade and for highlights
 _FLARE = 18  # in L*: without it, the noise in black paint would become deep shade
-_USUAL_GLOSS, _MOST_GLOSS = 0.3, 0.85
+_LEAST_RANGE = 6  # in L*, from the usual paint to its highlights
+_BASE = 0.92  # the light on the doors, as a share of that on the bonnet
+_GLOSS = 0.55  # the most white that a highlight mixes in
 
 
 class TransferSettings(Record, frozen=True):
@@ -63,7 +65,8 @@ def _lit(paint: np.ndarray, lightness: np.ndarray, usual: float, bright: float) 
     """What is darker than the usual paint is in shade. What is lighter mirrors the light."""
     shade = np.minimum((lightness + _FLARE) / (usual + _FLARE), 1)
     shade *= np.clip(lightness / (0.35 * usual + 1e-3), 0.4, 1)  # gaps between panels stay dark
-    # White paint hardly shows its highlights, and black exaggerates them.
-    gloss = _USUAL_GLOSS * np.maximum(lightness - usual, 0) / max(bright - usual, 12)
-    gloss = _MOST_GLOSS * np.tanh(gloss / _MOST_GLOSS)
+    # White paint hardly shows its highlights, and black exaggerates them. This evens that out.
+    relief = np.tanh((lightness - usual) / max(bright - usual, _LEAST_RANGE) / 2)
+    shade *= _BASE + (1 - _BASE) * np.tanh(4 * relief)
+    gloss = _GLOSS * np.maximum(relief + 0.1, 0) ** 1.3 * np.minimum(shade / _BASE, 1)
     return paint * (shade * (1 - gloss))[..., None] + gloss[..., None]

@@ -31,7 +31,11 @@ _SIZE_POWER = 0.2  # enough for a car to beat its own door
 _OFF_CENTRE = 0.6  # the spread of a main object's centre, in shares of the picture
 
 _ROOM = 0.6  # of a hint's longer side, all around it: how far the car may have grown
-_GROWTHS = (0, 0.15, 0.35)
+_GROWTHS = np.array(  # of the edges of a hint's box, in shares of its width and height
+    [(-left, -top, right, 0) for left, top, right in product((0, 0.45), repeat=3)]
+    + [(-0.15, -0.15, 0.15, 0.15), (-0.45, -0.45, 0.45, 0.45)]
+)
+_MOST_GROWTH = 1.6  # in area: beyond it, a larger mask is no likelier
 _LEAST_KEPT = 0.5  # of a hint
 _MARGIN = 0.08  # of the car's longer side, for the second look
 _LEAST_AGREEMENT = 0.8  # IoU of the two looks
@@ -60,13 +64,20 @@ def _near(sam: Sam, picture: Pixels, hint: Mask) -> Mask | None:
     crop = _surroundings(hint, _ROOM)
     hint = hint[crop.slices]
     view, box = sam.view(picture[crop.slices]), Box.around(hint)
-    boxes = [_surroundings(hint, growth).corners for growth in _GROWTHS]
-    guesses = sam.guess(view, boxes=boxes), sam.guess(view, _inner_points(hint, box)[None])
+    boxes = box.corners + _GROWTHS * np.tile(box[2:], 2)
+    points = _inner_points(hint, box)
+    guesses = (
+        sam.guess(view, boxes=boxes.clip(0, np.tile(crop[2:], 2))),
+        sam.guess(view, points[None]),
+        sam.guess(view, points[:, None]),
+    )
     coarse = _resized(hint, guesses[0].logits[0].shape)
 
     def fit(mask: Mask) -> float:
         kept = coarse[mask].sum() / coarse.sum()
-        return kept**2 if kept >= _LEAST_KEPT else 0
+        # A box on the hint gets the old car even out of a longer one, so size must count.
+        growth = min(mask.sum() / coarse.sum(), _MOST_GROWTH)
+        return kept**2 * growth**_SIZE_POWER if kept >= _LEAST_KEPT else 0
 
     return _placed(_best(picture[crop.slices], guesses, fit), crop, picture)
 

@@ -12,13 +12,18 @@ _RADII = np.arange(38, 66)  # a tyre's: 6 to 10% of the car's length
 _TURN = np.exp(2j * np.pi * np.arange(48) / 48)
 _RIMS = np.linspace(0.55, 0.9, 18)  # in shares of the tyre's radius
 _BELT = 0.22, 0.46  # where the windows may end, in shares of the car's height
+_USUAL_BELT = 0.3
 _SLOPES = np.linspace(-0.08, 0.08, 17)
 _ROOF = 9  # its thickness, and the pillars'
 
 
 def find_wheels(lightness: np.ndarray, car: Mask) -> np.ndarray:
-    """1 within the wheels. Each is the disc that stands on the ground and has the roundest rim."""
-    wheels = np.zeros(car.shape, np.float32)
+    """Each pixel's distance from the nearer hub, in radii of its tyre.
+
+    A wheel is the disc that stands on the ground and has the roundest rim.
+    """
+    distances = []
+    places = np.arange(LENGTH) + 1j * np.arange(len(car))[:, None]
     feet = np.where(car.any(axis=0), len(car) - car[::-1].argmax(axis=0), 0)
     levels = cv2.GaussianBlur(lightness, (0, 0), 1)
     for first, last in _AXLES:
@@ -29,8 +34,11 @@ def find_wheels(lightness: np.ndarray, car: Mask) -> np.ndarray:
         rings = _at(levels, centres[:, None] + _RIMS[:, None, None] * radii[:, None] * _TURN)
         # The root, so that an edge all round beats a strong one on one side.
         best = np.sqrt(np.abs(rings[2:] - rings[:-2])).mean(axis=2).max(axis=0).argmax()
-        cv2.circle(wheels, (int(x[best]), int(centres[best].imag)), int(1.06 * radii[best]), 1, -1)
-    return wheels
+        offsets = (places - centres[best]) / radii[best]
+        # Below the sill, the tread and the far wheel show beside it.
+        offsets.real /= 1 + 0.7 * np.clip((offsets.imag - 0.4) / 0.3, 0, 1)
+        distances.append(np.abs(offsets))
+    return np.min(distances, axis=0).astype(np.float32)
 
 
 def find_cabin(lab: np.ndarray, car: Mask) -> Mask:
@@ -44,8 +52,12 @@ def find_cabin(lab: np.ndarray, car: Mask) -> Mask:
     rows = np.arange(int(_BELT[0] * height), int(_BELT[1] * height))
     lines = rows[:, None, None] + _SLOPES[:, None] * (np.arange(LENGTH) - high.mean())
     lines = lines.reshape(-1, LENGTH)
-    belt = lines[_at(edges, high + 1j * lines[:, high]).mean(axis=1).argmax()]
-    return shrunk(car, _ROOF) & (np.arange(height)[:, None] <= belt)
+    strengths = _at(edges, high + 1j * lines[:, high]).mean(axis=1)
+    # The crease along the doors is as sharp an edge, but lies lower.
+    strengths *= np.exp(-(((lines[:, high].mean(axis=1) / height - _USUAL_BELT) / 0.12) ** 2))
+    belt = lines[strengths.argmax()]
+    cabin = shrunk(car, _ROOF) & (np.arange(height)[:, None] <= belt)
+    return cabin & car[int(0.24 * height)]  # not the bonnet
 
 
 def shrunk(mask: Mask, by: int) -> Mask:
