@@ -47,7 +47,7 @@ def loaded(name, model=None, prompts=(), precision="fp32"):
 
 
 def gaps(ours, boxes, scores, labels=None, best=30):
-    """The largest gaps in pixels and relative score, from each of their best boxes to one of ours."""
+    """The largest gaps in pixels and relative score, from their best boxes to ours."""
     boxes, scores = np.asarray(boxes), np.asarray(scores)
     assert len(scores) and scores.std() > 0, "a model that finds all alike proves nothing"
     top = np.argsort(-scores)[:best]
@@ -72,6 +72,13 @@ def assert_ignores_company(detector, image, prompts=()):
     for ours, single, other in zip(batch[1], alone, batch[0], strict=True):
         assert_same(ours, single.boxes, single.scores, single.labels)
         assert max(gaps(other, single.boxes, single.scores)) > 0.05, "it ignores the image"
+
+
+def assert_survives_half_precision(detector, image, prompts=()):
+    full = detector.detect([image], prompts)[0][0]
+    with mock.patch.object(detector, "precision", "bf16"):
+        half = detector.detect([image], prompts)[0][0]
+    assert 0 < abs(half.scores.max() / full.scores.max() - 1) < 0.2
 
 
 def count_calls(module):

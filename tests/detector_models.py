@@ -113,8 +113,6 @@ def save(kind, folder, **options):
     prompt = "cup" if hasattr(processor, "tokenizer") else None
     enliven(model, lambda: plain_call(model, processor, CUP, prompt)).save_pretrained(folder)
     processor.save_pretrained(folder)
-    if kind == "omdet-turbo":
-        as_published(folder)
     return model, processor
 
 

@@ -18,6 +18,7 @@ from detector_checks import (
     as_tensor,
     assert_ignores_company,
     assert_same,
+    assert_survives_half_precision,
     count_calls,
     enliven,
     loaded,
@@ -168,3 +169,7 @@ def test_only_the_obsolete_key_is_dropped(folder, state):
         torch.save({"model": misfit}, folder / "misfit.pth")
         with pytest.raises(UserError, match=message):
             loaded("mdetr", folder / "misfit.pth", ASKED)
+
+
+def test_half_precision_gives_nearly_the_same_scores(detector):
+    assert_survives_half_precision(detector, STRIP[:30], ASKED[:1])

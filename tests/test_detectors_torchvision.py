@@ -9,6 +9,7 @@ from detector_checks import (
     as_tensor,
     assert_ignores_company,
     assert_same,
+    assert_survives_half_precision,
     enliven,
     loaded,
     offline,
@@ -106,3 +107,7 @@ def test_other_classes_get_no_coco_names_and_other_networks_are_refused(tmp_path
                 loaded(other, tmp_path)
     cheapen(detector.network)
     assert set(detector.detect([FRAME], ())[0][0].labels) <= {f"class {it}" for it in range(5)}
+
+
+def test_half_precision_gives_nearly_the_same_scores(pair):
+    assert_survives_half_precision(pair[0], FRAME)

@@ -14,13 +14,13 @@ from detector_checks import (
     CUP,
     assert_ignores_company,
     assert_same,
+    assert_survives_half_precision,
     count_calls,
-    gaps,
     loaded,
     offline,
     one_thread,  # noqa: F401
 )
-from detector_models import KINDS, SMALL, plain_call, save
+from detector_models import KINDS, SMALL, as_published, plain_call, save
 from oddroad.benchmark import detect, score
 from oddroad.benchmark.detectors import load_detector
 from oddroad.benchmark.detectors.generic import ZeroShot
@@ -34,7 +34,10 @@ def saved(tmp_path_factory):
     @cache
     def made(kind):
         folder = tmp_path_factory.mktemp("models") / f"tiny-{kind}"
-        return folder, *save(kind, folder)
+        parts = save(kind, folder)
+        if kind == "omdet-turbo":
+            as_published(folder)
+        return folder, *parts
 
     return made
 
@@ -136,14 +139,10 @@ def test_hf_finds_the_adapter_and_a_weights_file_its_folder(saved, detector_of, 
     assert detector.model_ref == detector_of(kind)[0].model_ref
 
 
-@pytest.mark.parametrize("kind", ["grounding-dino", "omdet-turbo", "deformable-detr"])
-def test_half_precision_gives_nearly_the_same_scores(detector_of, kind, monkeypatch):
+@pytest.mark.parametrize("kind", [*OPEN, "deformable-detr"])
+def test_half_precision_gives_nearly_the_same_scores(detector_of, kind):
     detector, prompts = detector_of(kind)
-    full = detector.detect([CUP], prompts[:1])[0][0]
-    monkeypatch.setattr(detector, "precision", "bf16")
-    half = detector.detect([CUP], prompts[:1])[0][0]
-    assert max(gaps(half, full.boxes, full.scores)) > 0
-    assert half.scores.max() == pytest.approx(full.scores.max(), rel=0.1)
+    assert_survives_half_precision(detector, CUP, prompts[:1])
 
 
 def test_a_run_records_its_model_and_labels_but_no_path(saved, release, tmp_path):

@@ -19,6 +19,7 @@ from detector_checks import (
     as_tensor,
     assert_ignores_company,
     assert_same,
+    assert_survives_half_precision,
     count_calls,
     enliven,
     loaded,
@@ -175,3 +176,8 @@ def test_nms_on_the_best_boxes_equals_nms_on_all():
     scores[corners.amax(1) < 60] += 1  # so that the best few hundred are not enough
     expected = batched_nms(boxes, scores, classes, 0.45)[:100]
     assert _survivors(boxes, scores, classes, 0.45).tolist() == expected.tolist()
+
+
+def test_half_precision_gives_nearly_the_same_scores(world, tmp_path):
+    assert_survives_half_precision(world[0], FRAME, ASKED[:1])
+    assert_survives_half_precision(loaded("yolov5n", save_yolov5(tmp_path / "a.pt", 3)), FRAME)

@@ -20,9 +20,10 @@ def tokenize(tokenizer: Any, texts: Sequence[str], limit: int, reader: str, **op
     tokens = tokenizer(list(texts), padding=True, return_tensors="pt", verbose=False, **options)
     lengths = tokens["attention_mask"].sum(dim=1)
     if lengths.max() > limit:
+        longest = shorten(texts[int(lengths.argmax())], 120)
         raise UserError(
-            f"The prompt '{shorten(texts[int(lengths.argmax())], 120)}' has {lengths.max()} tokens, "
-            f"and {reader} reads {limit}. Shorten it."
+            f"The prompt '{longest}' has {lengths.max()} tokens, and {reader} reads {limit}. "
+            "Shorten it."
         )
     return tokens
 

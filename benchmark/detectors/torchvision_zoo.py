@@ -41,8 +41,8 @@ class _Torchvision(Adapter):
         )
         self.file.fill(network, state, self.name)
         fold_norms(network.eval().requires_grad_(False), eps=self.eps)
-        for head in self.heads:
-            network.get_submodule(head).register_forward_hook(lambda *call: _checked(call[-1]))
+        for part in ("backbone", *self.heads):  # anchors take the backbone's precision
+            network.get_submodule(part).register_forward_hook(lambda *call: _checked(call[-1]))
         self.network = network.to(self.device, memory_format=torch.channels_last)
 
     def find(self, images: Sequence[Pixels], prompts: Sequence[str]) -> list[list[Detections]]:
@@ -52,7 +52,7 @@ class _Torchvision(Adapter):
 
 
 def _checked(output: Any) -> Any:
-    """A head's tensors, finite and in full precision: in bf16, boxes would snap to 8 pixels."""
+    """A module's tensors, finite and in fp32: in bf16, boxes would snap to 8 pixels."""
     if isinstance(output, torch.Tensor):
         require_finite(output)
         return output.float()

@@ -65,7 +65,9 @@ class YoloWorld(Yolo, name="yolo-world"):
                     is_guided = isinstance(layer, kinds.C2fAttn)
                     outputs.append(layer(inputs, guide) if is_guided else layer(inputs))
             self.head.nc = classes.shape[1]
-            rows = self.head(inputs_of(self.head, outputs), classes)[0].mT
+            with inference(self.device, "fp32"):  # in bf16, boxes would snap to 4 pixels
+                maps = [it.float() for it in inputs_of(self.head, outputs)]
+                rows = self.head(maps, classes)[0].mT
             return [self.best(it[:, :4], it[:, 4:], phrases(prompt), back) for it in rows]
 
         return by_image([answer(prompt) for prompt in prompts])
