@@ -77,7 +77,8 @@ class Sam:
             output = self._network(image_embeddings=view.embedding, **prompts)
         logits = output.pred_masks[0].flatten(0, 1)
         cells = logits.shape[-1] / max(view.width, view.height)
-        logits = logits[:, : round(view.height * cells), : round(view.width * cells)]
+        rows, columns = (max(1, round(side * cells)) for side in (view.height, view.width))
+        logits = logits[:, :rows, :columns]
         return Guesses(logits.cpu().numpy(), output.iou_scores.flatten().cpu().numpy())
 
 

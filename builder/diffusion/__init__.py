@@ -1,4 +1,4 @@
-"""Stable Diffusion inpainting. All that can be checked without loading it is checked here."""
+"""Stable Diffusion. All that can be checked without loading it is checked here."""
 
 import re
 from dataclasses import dataclass
@@ -14,9 +14,10 @@ from ...core.records import Record, read_json
 
 SamplerName = Literal["euler-a", "dpm++-2s-a", "checkpoint"]
 
-_PIPELINES = re.compile(r"StableDiffusion(XL)?(Inpaint|Img2Img)?Pipeline")
-_UNET_FILE = re.compile(
-    r"unet/diffusion_pytorch_model(?:\.(?P<variant>\w+))?(?:-\d+-of-\d+)?\.(safetensors|bin)"
+_INPAINTERS = "StableDiffusion(XL)?(Inpaint|Img2Img)?Pipeline"
+_WEIGHT_FILE = re.compile(
+    r"((?P<folder>[^/]+)/)?(diffusion_pytorch_|pytorch_)?model"
+    r"(\.(?P<variant>\w+))?(-\d+-of-\d+)?\.(safetensors|bin)"
 )
 
 
@@ -58,19 +59,42 @@ class Checkpoint:
     """None stands for files without a variant in their name."""
 
     @classmethod
-    def find(cls, id_or_folder: str) -> Self:
+    def find(
+        cls,
+        id_or_folder: str,
+        kinds: str = _INPAINTERS,
+        wanted: str = "an SD 1.5, SD 2 or SDXL inpainting checkpoint",
+    ) -> Self:
+        """`kinds` is a pattern for the pipeline's class, and `wanted` says it in words."""
         weights = Weights.find(id_or_folder, PIPELINE_INDEX)
-        kind = str(read_json(weights.index, dict[str, Any]).get("_class_name"))
-        if not _PIPELINES.fullmatch(kind):
-            raise UserError(
-                f"'{id_or_folder}' is a {kind}. Give an SD 1.5, SD 2 or SDXL inpainting checkpoint."
-            )
-        files = filter(None, map(_UNET_FILE.fullmatch, weights.file_names()))
-        if not (variants := frozenset(match["variant"] for match in files)):
-            raise UserError(f"'{id_or_folder}' has no weights in unet/. Download all of it.")
-        return cls(weights, "XL" in kind, variants)
+        kind = check_kind(id_or_folder, weights, kinds, wanted)
+        return cls(weights, "XL" in kind, variants_in(weights, "unet"))
 
     def variant(self, precision: Precision) -> str | None:
-        """Half precision needs only half the download."""
-        liked = [None, "fp16"] if precision == "fp32" else [precision, "fp16", None]
-        return next((it for it in liked if it in self.variants), min(map(str, self.variants)))
+        return liked_variant(self.variants, precision)
+
+
+def check_kind(name: str, weights: Weights, kinds: str, wanted: str) -> str:
+    kind = str(read_json(weights.index, dict[str, Any]).get("_class_name"))
+    if not re.fullmatch(kinds, kind):
+        raise UserError(f"'{name}' is a {kind}. Give {wanted}.")
+    return kind
+
+
+def weight_files(weights: Weights, folder: str) -> dict[str, str | None]:
+    """Each file of a part, with its variant. `folder` is empty for a network published alone."""
+    files = filter(None, map(_WEIGHT_FILE.fullmatch, weights.file_names()))
+    if found := {it[0]: it["variant"] for it in files if (it["folder"] or "") == folder}:
+        return found
+    where = folder and f" in {folder}/"
+    raise UserError(f"'{weights.ref.id}' has no weights{where}. Download all of it.")
+
+
+def variants_in(weights: Weights, folder: str) -> frozenset[str | None]:
+    return frozenset(weight_files(weights, folder).values())
+
+
+def liked_variant(variants: frozenset[str | None], precision: Precision) -> str | None:
+    """Half precision needs only half the download."""
+    liked = [None, "fp16"] if precision == "fp32" else [precision, "fp16", None]
+    return next((it for it in liked if it in variants), min(map(str, variants)))

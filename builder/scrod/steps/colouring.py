@@ -22,7 +22,7 @@ _GLOSS = 0.55  # the most white that a highlight mixes in
 
 
 class TransferSettings(Record, frozen=True):
-    saturation: Annotated[float, Meta(ge=0, le=1)] = 0.85
+    saturation: Annotated[float, Meta(ge=0, le=1)] = 0.9
     """At 1, paint is as pure as the colour of that name on a screen."""
 
 
