@@ -11,10 +11,9 @@ from oddroad.builder.diffusion.inpainter import FLAGGED
 from oddroad.builder.scrod.steps import Task
 from oddroad.builder.scrod.steps.growth import GROWN, growth
 from oddroad.builder.scrod.steps.outpainting import TOO_SMALL, Outpainter
-from oddroad.builder.scrod.training.adapter import add_adapter, save_adapter
 from oddroad.builder.scrod.training.manifest import ADAPTER
 from oddroad.core.errors import UserError
-from outpainting_inputs import prediction, stock
+from outpainting_inputs import prediction, stock, write_lora
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -41,15 +40,9 @@ def plain(checkpoint):
 
 @pytest.fixture(scope="module")
 def adapted(checkpoint, tmp_path_factory):
-    """A pipeline with a LoRA of rank 4 and alpha 8 that is not zero, and the LoRA's folder."""
-    pipeline = stock(checkpoint())
-    add_adapter(pipeline.unet, rank=4, alpha=8, seed=0)
-    torch.manual_seed(0)
-    for name, weight in pipeline.unet.named_parameters():
-        if "lora_B" in name:
-            weight.data.normal_(std=0.1)
-    save_adapter(pipeline, folder := tmp_path_factory.mktemp("lora"))
-    return pipeline, folder
+    """A pipeline with a LoRA, and the LoRA's folder."""
+    folder = tmp_path_factory.mktemp("lora")
+    return write_lora(checkpoint(), folder), folder
 
 
 def test_making_one_imports_no_torch():

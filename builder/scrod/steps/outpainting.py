@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import asdict
 from PIL import Image
 
 from ....core.devices import needing_memory
@@ -15,6 +16,7 @@ from ....core.pictures import Pixels
 from ....core.records import settings_from
 from ...diffusion import Checkpoint, Denoising, Request, SamplerName
 from . import Task
+from .cutouts import car_mask
 from .running import Running
 
 if TYPE_CHECKING:
@@ -59,6 +61,12 @@ class Outpainter:
     def models(self) -> tuple[ModelRef, ...]:
         adapter = self._adapter  # first, as a wrong path is the quicker to tell
         return (self.checkpoint.weights.ref, *([adapter.ref] if adapter else []))
+
+    def without_lora(self) -> "Outpainter":
+        """The same model at the same revision, not loaded."""
+        plain = Outpainter({**asdict(self._settings), "lora": ""})
+        plain.checkpoint = self.checkpoint
+        return plain
 
     @property
     def pipeline(self) -> Any:
@@ -108,7 +116,7 @@ def _request(task: Task, side: int) -> Request | None:
     # Pillow weighs colours by alpha here, so that what lies under clear pixels stays out.
     canvas = Image.fromarray(task.picture).resize((side, side), Image.Resampling.BICUBIC)
     pixels = np.asarray(canvas)
-    is_car = pixels[..., 3] > 127
+    is_car = car_mask(pixels)
     if not is_car.any():
         return None
     picture = Image.fromarray(np.where(is_car[..., None], pixels[..., :3], np.uint8(128)))

@@ -9,6 +9,7 @@ from ....core.errors import UserError, log, require_extra
 from ....core.files import file_digest, write_atomic
 from ....core.folders import kind_of
 from ....core.models import ModelRef, Weights, loading
+from ....core.seeds import derive_seed
 from .manifest import ADAPTER, OutpainterManifest
 
 _LAYERS = ("to_q", "to_k", "to_v", "to_out.0")
@@ -80,7 +81,7 @@ def add_adapter(unet: Any, rank: int, alpha: int, seed: int) -> None:
     unet.requires_grad_(False)
     config = LoraConfig(r=rank, lora_alpha=alpha, target_modules=list(_LAYERS))
     unet.add_adapter(config)
-    generator = torch.Generator().manual_seed(seed)  # every process must start alike
+    generator = torch.Generator().manual_seed(derive_seed(seed, "adapter"))
     for name, weight in unet.named_parameters():
         if weight.requires_grad:
             start = torch.zeros(weight.shape)  # in fp32: a step is finer than half precision

@@ -25,6 +25,15 @@ class Learning(Record, frozen=True):
     seed: int
 
 
+class Pace(Record, frozen=True):
+    """What may change when a run is resumed."""
+
+    steps: Annotated[int, Meta(ge=1, le=1_000_000)]
+    every: Annotated[int, Meta(ge=1)]
+    samples: Annotated[int, Meta(ge=0, le=64)]
+    at_once: Annotated[int, Meta(ge=1)] | None
+
+
 class OutpainterManifest(Manifest, frozen=True, kw_only=True, tag="outpainter"):
     model: ModelRef
     captioner: ModelRef
