@@ -36,7 +36,7 @@ def write_annotations(
     }
     if len(numbered) == len(release):
         info["oddroad"] = {"release": release.identity, "labels": labels}
-    licence = scene_terms(release.manifest.origin, release.scenes).licence
+    licence = scene_terms(release.manifest.origin.scenes, release.scenes).licence
     head = {
         "info": info,
         "licenses": [{"id": 1, "name": licence or "not declared", "url": ""}],

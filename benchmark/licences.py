@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ..core.errors import plural
-from .manifest import Origin
 from .samples import Terms
 
 OTHER = "other"
@@ -39,7 +38,10 @@ _CREATIVE_COMMONS = re.compile(
     r"(?:cc |creative commons |creativecommons org licenses )?(?:by|attribution)"
     r"(?P<nc> nc| non ?commercial)?(?P<sa> sa| share ?alike)?(?: \d \d)?(?: international)?"
 )
-_DECLARE = "such as CC-BY-4.0, or 'other: NAME' for one of your own that allows sharing"
+_DECLARE = (
+    "If they are yours to share, repeat the build with --set {}.licence=CC-BY-4.0, or another "
+    "licence, or 'other: NAME'. That repaints nothing. Then repeat any controls, and release again."
+)
 
 
 def hub_id(licence: str | None) -> str | None:
@@ -58,9 +60,8 @@ def _creative_commons(non_commercial: bool, share_alike: bool) -> str:
     return f"cc-by{'-nc' * non_commercial}{'-sa' * share_alike}-4.0"
 
 
-def scene_terms(origin: Origin, scene_ids: Iterable[str] = ()) -> Terms:
+def scene_terms(terms: Terms, scene_ids: Iterable[str] = ()) -> Terms:
     """LostAndFound's and Cityscapes' frames are known by their names in any layout."""
-    terms = origin.scenes
     if terms.name in _FIXED:
         return Terms(terms.name, _FIXED[terms.name], terms.credit)
     if any(re.search(r"_\d{6}_\d{6}_leftimg8bit", name.lower()) for name in scene_ids):
@@ -84,19 +85,16 @@ def scene_restrictions(scenes: Terms) -> Iterator[str]:
     if "no redistribution" in (scenes.licence or ""):
         yield f"The scenes may not be passed on ({scenes.licence})."
     elif not hub_id(scenes.licence):
-        yield (
-            f"The scenes {_doubt(scenes.licence)}. If they are yours to share, build again with "
-            f"--set source.licence=… ({_DECLARE}): that repaints nothing."
-        )
+        yield (f"The scenes {_doubt(scenes.licence)}. {_DECLARE.format('source')}")
 
 
 def object_restrictions(objects: Iterable[Terms]) -> Iterator[str]:
     closed = Counter(each.licence for each in objects if not hub_id(each.licence))
     for licence, count in closed.items():
-        cure = f"If they are yours to share, build again with --set painter.licence=… ({_DECLARE})"
+        cure = _DECLARE.format("painter")
         if licence:
-            cure = "Build in a new folder with --set painter.only_shareable=true"
-        yield f"Objects ({plural(count, 'cut-out')}) {_doubt(licence)}. {cure}."
+            cure = "Build in a new folder with --set painter.only_shareable=true."
+        yield f"Objects ({plural(count, 'cut-out')}) {_doubt(licence)}. {cure}"
 
 
 def _doubt(licence: str | None) -> str:

@@ -39,6 +39,8 @@ class Origin(Record, frozen=True):
     objects: tuple[Terms, ...]
     objects_hash: str | None
     models: tuple[ModelRef, ...]
+    planned: int | None = None
+    """The samples that were built, rejects included. Format 1 does not say."""
 
 
 class Audited(Record, frozen=True):

@@ -42,7 +42,7 @@ class Release:
                     f"download of {files.manifest.origin.scenes.name}.\n"
                     "In Python, call oddroad.builder.restore(RELEASE, source=DIR)."
                 )
-            files = ReleaseFiles(files.restored)
+            files = ReleaseFiles(files.restored, cure=f"Delete {files.restored}, and add --source.")
         self.files, self.path, self.manifest = files, files.path, files.manifest
         self._background = lru_cache(maxsize=8)(self.scene_picture)
 

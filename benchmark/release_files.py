@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -23,15 +24,16 @@ IN_REPO = "release"
 """The folder of a Hub repo that holds the release."""
 
 _DOWNLOADS = 4
+_CURE = "Get a fresh copy of the release."
 
 
 class ReleaseFiles:
-    def __init__(self, path: Path, repo: Repo | None = None) -> None:
+    def __init__(self, path: Path, repo: Repo | None = None, cure: str = _CURE) -> None:
         """With a `repo`, `path` lies in its cache, in a folder that is named after the commit."""
         self.path, self._repo = path, repo
         self.manifest = manifest = ReleaseManifest.read(path)
         self.address = repo and Address(repo.name, f"v{manifest.identity.version}")
-        self.cure = "Get a fresh copy of the release."
+        self.cure = cure
         if repo:
             self.cure = f"Clear its download with `hf cache rm dataset/{repo.name}`."
         unsealed = read_bytes(path / MANIFEST).replace(manifest.seal.encode(), UNSEALED.encode())
@@ -44,10 +46,23 @@ class ReleaseFiles:
     def open(cls, place: PathLike) -> Self:
         if address := Address.parse(place):
             repo = Repo(address.repo)
-            asked = address.revision
-            return cls.on_hub(repo, Version.parse(asked) if asked else _newest(repo))
+            if address.revision:
+                return cls.on_hub(repo, Version.parse(address.revision))
+            try:
+                if newest := cls.newest(repo):
+                    return newest
+            except Unreachable as error:
+                raise UserError(f"{error}\nOffline, name the version: {address}@v1.0.0.") from error
+            raise UserError(f"{repo.name} holds no oddroad release under a tag such as v1.0.0.")
         is_clone = not kind_of(Path(place)) and kind_of(Path(place, IN_REPO)) == "release"
         return cls(Path(place, IN_REPO) if is_clone else Path(place))
+
+    @classmethod
+    def newest(cls, repo: Repo) -> Self | None:
+        for version in Version.among(repo.tags())[::-1]:
+            with suppress(NotFound):  # the owner may have tags of their own
+                return cls.on_hub(repo, version)
+        return None
 
     @classmethod
     def on_hub(cls, repo: Repo, version: Version) -> Self:
@@ -58,9 +73,9 @@ class ReleaseFiles:
             raise UserError(f"{address} is not in the cache. {error}") from error
         except NotFound as error:
             known = some([it.tag for it in Version.among(repo.tags())[::-1]]) or "none"
-            raise UserError(f"There is no release {address}. Its versions: {known}.") from error
+            raise NotFound(f"There is no release {address}. Its versions: {known}.") from error
         if files.address != address:
-            raise UserError(
+            raise NotFound(
                 f"{address} holds version {files.manifest.identity.version}, so its tag was moved. "
                 "Tell its owner."
             )
@@ -107,13 +122,3 @@ class ReleaseFiles:
     def _shards(self, stem: str, suffix: str) -> list[Path]:
         names = sorted(self.manifest.files)
         return self.fetch([it for it in names if it.startswith(stem) and it.endswith(suffix)])
-
-
-def _newest(repo: Repo) -> Version:
-    try:
-        versions = Version.among(repo.tags())
-    except Unreachable as error:
-        raise UserError(f"{error}\nOffline, name the version: hf://{repo.name}@v1.0.0.") from error
-    if not versions:
-        raise UserError(f"{repo.name} holds no oddroad release: it has no tag such as v1.0.0.")
-    return versions[-1]

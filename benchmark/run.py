@@ -88,16 +88,19 @@ class Run:
             f"which is no longer at {self.manifest.release_paths[-1]}.\n{cure}"
         )
 
-    def predictions(self, truth: Truth, progress: Progress = silent) -> list[Predictions]:
+    def check_made_on(self, release: Identity | None) -> None:
         made_on = self.manifest.release
-        if truth.release is None or truth.release.fingerprint != made_on.fingerprint:
+        if release is None or release.fingerprint != made_on.fingerprint:
             given = "a COCO file that names no release"
-            if truth.release:
-                given = f"{truth.release} ({truth.release.fingerprint[:12]})"
+            if release:
+                given = f"{release} ({release.fingerprint[:12]})"
             raise UserError(
                 f"The run {self.path} was made on {made_on} ({made_on.fingerprint[:12]}), but the "
                 f"ground truth is {given}.\nGive that release, or run the detector on this one."
             )
+
+    def predictions(self, truth: Truth, progress: Progress = silent) -> list[Predictions]:
+        self.check_made_on(truth.release)
         prompts = self.manifest.detector.files
 
         def read(names: Sequence[str]) -> Iterator[Predictions]:

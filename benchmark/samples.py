@@ -115,6 +115,8 @@ class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     control: Control | None = None
     kept_by: str | None = None
     """In a release: a curator's name, or `triage`."""
+    corrected: bool = False
+    """Whether a curator drew its box."""
 
     @property
     def patch_hash(self) -> str:

@@ -63,5 +63,7 @@ def _may_leak(folder: Path) -> bool:
     if kind != "release":
         return kind not in (None, "run")  # all others hold pictures or labels, on unknown terms
     manifest = ReleaseManifest.read(folder)
-    scenes = () if manifest.patches_only else scene_restrictions(scene_terms(manifest.origin))
+    scenes = (
+        () if manifest.patches_only else scene_restrictions(scene_terms(manifest.origin.scenes))
+    )
     return any((*scenes, *object_restrictions(manifest.origin.objects)))

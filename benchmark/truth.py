@@ -41,6 +41,7 @@ class _Annotation(msgspec.Struct, gc=False):
     image_id: int | str
     bbox: tuple[float, float, float, float]
     iscrowd: bool | float = False
+    concept: Any = "object"
 
 
 class _Stamp(msgspec.Struct):
@@ -87,6 +88,8 @@ class Truth:
     """For each box, a position in `images`."""
     boxes: Floats
     crowd: Flags
+    concepts: list[str]
+    """For each box that is no crowd."""
     release: Identity | None
     labels: LabelSet | None
     """None for a COCO file that oddroad did not write."""
@@ -131,7 +134,17 @@ class Truth:
             counts += [len(sample.objects), len(sample.crowd_in(labels))]
         image, crowd = np.divmod(np.repeat(np.arange(len(counts)), counts), 2)
         controls = [sample.control for sample in release.samples if sample.control]
-        return cls(images, image, box_array(boxes), crowd == 1, release.identity, labels, controls)
+        concepts = [label.concept for sample in release.samples for label in sample.objects]
+        return cls(
+            images,
+            image,
+            box_array(boxes),
+            crowd == 1,
+            concepts,
+            release.identity,
+            labels,
+            controls,
+        )
 
     @classmethod
     def _of_file(cls, path: Path) -> Self:
@@ -157,7 +170,10 @@ class Truth:
         stamp = document.info.oddroad if isinstance(document.info, _Info) else None
         release, labels = (stamp.release, stamp.labels) if stamp else (None, None)
         controls = _controls(path, images) if stamp else []
-        return cls(images, image[order], boxes[order], crowd[order], release, labels, controls)
+        concepts = [str(rows[row].concept) for row in order[~crowd[order]].tolist()]
+        return cls(
+            images, image[order], boxes[order], crowd[order], concepts, release, labels, controls
+        )
 
 
 def _controls(path: Path, images: Sequence[CocoImage]) -> list[Control]:

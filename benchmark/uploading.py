@@ -50,14 +50,16 @@ class Upload:
         repo, head = self._repo, self._checked_head()
         ours, theirs = self._contents(head)
         self._check_room(list(self._sent), theirs)
+        edited = self._edited(head, ours)
+        theirs |= edited
+        ours = {path: it for path, it in ours.items() if path not in edited}
         sent = {path: it for path, it in self._sent.items() if path not in theirs & {_LICENCE}}
         files = {path: self._hashes[path] for path in sorted(sent)}
         receipt = Receipt(content=content, restrictions=self._restrictions, files=files)
         if receipt_at(repo, head) != receipt or ours.keys() != files.keys():
             write_atomic(scratch / RECEIPT, to_json(receipt))
             additions = [*sent.values(), repo.send(RECEIPT, scratch / RECEIPT)]
-            if _CARD in sent and (_CARD in ours or _CARD in theirs):
-                additions += self._edited_card(head, ours.get(_CARD))
+            additions += [self._set_aside(path, head) for path in sorted(theirs & sent.keys())]
             head = repo.commit(additions, sorted(ours.keys() - sent.keys()), title, head)
         self._check_arrival(head, files)
         return head
@@ -83,14 +85,18 @@ class Upload:
                 f"{some(taken)}.\nMove them, or publish to another repo."
             )
 
-    def _edited_card(self, head: str, ours: str | None) -> list["CommitOperationAdd"]:
-        """A repo has one card. One that the user wrote or changed stays beside ours."""
-        card = self._repo.download(_CARD, head)
-        if (found := file_digest(card)) == ours:
-            return []
-        name = f"README-{found[:7]}.md"
-        log.warning(f"The README.md in {self._repo.name} was not oddroad's own. It is now {name}.")
-        return [self._repo.send(name, card)]
+    def _edited(self, commit: str, ours: dict[str, str]) -> set[str]:
+        """Those of the card's files that the user has changed. They are the user's now."""
+        beside_card = (path for path in ours if "/" not in path)
+        return {
+            it for it in beside_card if file_digest(self._repo.download(it, commit)) != ours[it]
+        }
+
+    def _set_aside(self, path: str, commit: str) -> "CommitOperationAdd":
+        file = self._repo.download(path, commit)
+        name = Path(path).with_stem(f"{Path(path).stem}-{file_digest(file)[:7]}").name
+        log.warning(f"The {path} in {self._repo.name} was not oddroad's own. It is now {name}.")
+        return self._repo.send(name, file)
 
     def _check_arrival(self, commit: str, hashes: dict[str, str]) -> None:
         """A `.gitignore` in the repo drops files without a word."""

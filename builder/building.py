@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..benchmark.outcomes import most_and_least_missed
+from ..benchmark.analyses import assess, misses_per_scene
+from ..benchmark.run import Run
 from ..benchmark.samples import Rejection, Sample
 from ..core import VERSION
 from ..core.engine import Progress, Stage, silent
@@ -179,7 +180,9 @@ def _with_scenes_of(recipe: Recipe, run: PathLike) -> Recipe:
             "--from RUN chooses scenes by a run's misses, for a recipe with `max_scenes`, such as "
             "locations. It does not go with --scene."
         )
-    rates = most_and_least_missed(run, recipe.max_scenes)
+    release = Run.open(run).find_release(cure="Put it back there.")
+    ranked, fewest = list(misses_per_scene(assess(run, release)).items()), recipe.max_scenes // 2
+    rates = dict(ranked[: recipe.max_scenes - fewest] + ranked[::-1][:fewest])
     log.info(f"Scenes: {', '.join(f'{name} ({rate:.0%} missed)' for name, rate in rates.items())}.")
     return recipe.with_settings("source", scenes=sorted(rates))
 

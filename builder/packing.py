@@ -38,9 +38,10 @@ def write_release(
     showcase = Showcase.of(
         samples, scenes, lambda stem, key: decode_stored(png(stem, key), key, key)
     )
-    rebuild = rebuild_commands(manifest.origin, samples, rejections)
+    rebuild = rebuild_commands(manifest)
     write_files(
-        folder, dataset_card(manifest, scene_terms(manifest.origin, scenes), showcase, rebuild)
+        folder,
+        dataset_card(manifest, scene_terms(manifest.origin.scenes, scenes), showcase, rebuild),
     )
     seal(folder, manifest)
 

@@ -2,14 +2,12 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 
-from ..benchmark.manifest import Origin
-from ..benchmark.samples import Rejection, Sample
+from ..benchmark.manifest import ReleaseManifest
 from . import painters, placing, sources
 from .recipes import Table, built_in_recipes, load_recipe
 from .recipes.recipe import TERMS
@@ -20,14 +18,12 @@ _PARTS = {
     "painter": painters.BUILT_IN,
 }
 _NO_MATTER = ("name", "description", "controls", "limit", "paper", *TERMS)
-_ID = re.compile(r"(?P<scene>.+)-(?P<turn>\d{3,})(-[a-z]+)*")
 
 
-def rebuild_commands(
-    origin: Origin, samples: Sequence[Sample], rejections: Sequence[Rejection]
-) -> list[list[str]]:
+def rebuild_commands(manifest: ReleaseManifest) -> list[list[str]]:
     """Word by word; none for a recipe that names code of its own."""
-    recipe = origin.recipe
+    origin = manifest.origin
+    recipe, controls = origin.recipe, origin.recipe.get("controls")
     uses = {part: str(recipe.get(part, {}).get("use", "auto")).lower() for part in _PARTS}
     if any(use not in _PARTS[part] for part, use in uses.items()):
         return []
@@ -39,17 +35,15 @@ def rebuild_commands(
         named = str(recipe["painter"].get(key)).partition("@")[0]
         pins = (f"{it.id}@{it.revision}" for it in origin.models if it.id == named and "/" in named)
         words += ["--set", f"painter.{key}={next(pins, f'{key.upper()}_FOLDER')}"]
-    limit = _planned([each.id for each in (*samples, *rejections)])
-    build = ["oddroad", "build", *words, "--seed", str(origin.seed), "--limit", str(limit)]
-    commands = [[*build, "--out", "work"]]
-    if (controls := recipe.get("controls")) is not None:
+    limit = recipe.get("limit") if controls else origin.planned
+    commands = [["oddroad", "build", *words, "--seed", str(origin.seed), *_extent(limit, "work")]]
+    if controls:
         own = {key: value for key, value in controls.items() if key != "per_scene"}
         wanted = {"per_scene": controls["per_scene"], "controls": own}
         default = msgspec.to_builtins(load_recipe("controls"))
         words = [word for it in _changes(default, wanted, ()) for word in ("--set", it)]
-        commands.append(
-            ["oddroad", "build", "controls", *words, "--from", "work", "--out", "controls"]
-        )
+        words += ["--from", "work", *_extent(origin.planned, "controls")]
+        commands.append(["oddroad", "build", "controls", *words])
     return commands
 
 
@@ -90,9 +84,5 @@ def _toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _planned(ids: Sequence[str]) -> int:
-    """A plan goes round the scenes, so all turns but the last are whole."""
-    places = {(it["scene"], int(it["turn"])) for it in map(_ID.fullmatch, ids) if it}
-    per_turn = Counter(turn for _, turn in places)
-    last = max(per_turn, default=0)
-    return last * len({scene for scene, _ in places}) + per_turn[last]
+def _extent(limit: int | None, out: str) -> list[str]:
+    return [*(["--limit", str(limit)] if limit else []), "--out", out]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
+from ..benchmark.licences import scene_terms
 from ..benchmark.manifest import Counts, Origin, ReleaseManifest
 from ..benchmark.release import Release, fingerprint_of
 from ..benchmark.samples import Rejection, Sample, Scene, Terms
@@ -101,10 +102,11 @@ def _origin(workspace: Workspace, samples: Sequence[Sample]) -> Origin:
         recipe=without_paths(msgspec.to_builtins(started.recipe)),
         seed=started.seed,
         built_with=started.made_with,
-        scenes=started.source,
+        scenes=scene_terms(started.source, {sample.scene for sample in samples}),
         objects=tuple(sorted(used, key=lambda terms: terms.name)),
         objects_hash=started.materials.objects_hash,
         models=started.materials.models,
+        planned=len(workspace.extent.samples),
     )
 
 

@@ -1,6 +1,6 @@
 """All that people read: dataset cards, reports and the pages' common look."""
 
 from .rendering import render
-from .reporting import report
+from .reports import report
 
 __all__ = ["render", "report"]

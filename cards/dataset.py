@@ -13,6 +13,7 @@ from ..benchmark.manifest import ReleaseManifest
 from ..benchmark.samples import Terms
 from .rendering import Verbatim, render
 from .showcase import Showcase
+from .tables import latex_text
 
 _CONCEPTS_LISTED = 80
 _SIZE_CATEGORIES = {
@@ -117,12 +118,12 @@ def _citation(manifest: ReleaseManifest, hub: OnHub | None) -> str:
     identity = manifest.identity
     key = re.sub(r"[^a-z0-9]+", "-", str(identity).lower()).strip("-")
     fields = {
-        "title": re.sub(r"[#$%&_]", r"\\\g<0>", re.sub(r"[\\{}~^]", " ", identity.name)),
+        "title": latex_text(re.sub("[{}]", "", identity.name)),
         "version": identity.version,
         "note": f"Made with oddroad. Fingerprint {identity.fingerprint[:12]}",
     }
     if hub:
-        fields |= {"author": hub.repo.partition("/")[0].replace("_", r"\_"), "url": hub.url}
+        fields |= {"author": latex_text(hub.repo.partition("/")[0]), "url": hub.url}
     return f"@misc{{{key},\n" + "".join(f"  {k} = {{{v}}},\n" for k, v in fields.items()) + "}"
 
 

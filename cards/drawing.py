@@ -36,6 +36,7 @@ def shortened(text: str, most: int) -> str:
 
 class Drawing:
     def __init__(self, title: str, height: float, width: float = WIDTH) -> None:
+        self.title = title
         self._root = ElementTree.Element(
             "svg",
             {

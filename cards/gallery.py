@@ -1,5 +1,6 @@
 """Close-ups of a detector's hits, misses and false alarms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
@@ -9,6 +10,7 @@ from PIL import Image
 
 from ..benchmark.geometry import Box
 from ..benchmark.outcomes import Outcomes
+from ..benchmark.predictions import Predictions
 from ..benchmark.release import Release
 from ..benchmark.scoring import Evaluation
 from ..benchmark.truth import Floats, Indices, Truth
@@ -17,6 +19,7 @@ from .drawing import data_url, spread
 
 _SHOWN = 6
 CLOSE_UP = (320, 240)
+_NO_BOXES = Predictions(None, np.empty(0, np.intp), np.empty((0, 4)), np.empty(0))
 
 
 class Outline(NamedTuple):
@@ -64,12 +67,18 @@ class Gallery:
             ),
         }
         return [
-            Row(title, len(rows), [self._picture(evaluation, *pair) for pair in pairs])
+            Row(title, len(rows), [self._picture(evaluation.predictions, *pair) for pair in pairs])
             for title, (rows, pairs) in cases.items()
         ]
 
-    def _picture(self, evaluation: Evaluation, label: int | None, box: int | None) -> Picture:
-        truth, predictions = self._truth, evaluation.predictions
+    def row(self, title: str, file_names: Sequence[str]) -> Row:
+        """The object in each of the first few of these images."""
+        position = {image.file_name: at for at, image in enumerate(self._truth.images)}
+        labels = np.searchsorted(self._truth.image, [position[it] for it in file_names[:_SHOWN]])
+        return Row(title, len(file_names), [self._picture(_NO_BOXES, it, None) for it in labels])
+
+    def _picture(self, predictions: Predictions, label: int | None, box: int | None) -> Picture:
+        truth = self._truth
         if label is not None:
             image, focus = int(truth.image[label]), truth.boxes[label]
         else:

@@ -8,7 +8,7 @@ import typer
 
 from ..core import VERSION
 from ..core.errors import UserError
-from . import building, curating, demo, evaluating, leaderboard, output, releases
+from . import building, curating, demo, detectors, evaluating, leaderboard, output, releases
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -23,7 +23,13 @@ for _panel, _commands in {
         building.release,
     ],
     "Share it": [releases.verify, releases.diff, releases.export, releases.publish],
-    "Test a detector": [evaluating.detect, evaluating.score, evaluating.report],
+    "Test a detector": [
+        evaluating.evaluate,
+        detectors.detectors,
+        evaluating.detect,
+        evaluating.score,
+        evaluating.report,
+    ],
 }.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)

@@ -1,4 +1,4 @@
-"""`detect`, `score` and `report`."""
+"""`evaluate`, and its steps `detect`, `score` and `report`."""
 
 import sys
 from contextlib import redirect_stdout
@@ -7,24 +7,72 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.errors import UserError
 from . import options, output, results
 from .releases import open_release
 
 
+def evaluate(
+    path: options.ReleasePath,
+    out: Annotated[Path, Option(metavar="DIR", help="Where run/ and report/ go.")],
+    predictions: Annotated[
+        Path | None, Argument(metavar="[PREDICTIONS]", help=options.PREDICTIONS)
+    ] = None,
+    detector: Annotated[str | None, Option(metavar="NAME", help=options.DETECTOR)] = None,
+    prompts: options.Prompts = None,
+    model: options.DetectorModel = None,
+    precision: options.DetectorPrecision = "fp32",
+    device: options.Device = None,
+    box_format: options.BoxFormat = None,
+    source: options.OwnScenes = None,
+    as_json: options.Json = False,
+) -> None:
+    """From a detector or its predictions to scores and a report. Repeat it to resume it.
+
+    Example: oddroad evaluate hf://me/roads@v1.0.0 --detector owlv2 --out result
+
+    Example: oddroad evaluate rel runs/detect/predict --out result
+    """
+    if (detector is None) == (predictions is None):
+        raise UserError(
+            "Give either PREDICTIONS or --detector NAME. `oddroad detectors` lists those."
+        )
+    if predictions and (prompts or model or device or precision != "fp32"):
+        raise UserError("--prompt, --model, --precision and --device go with --detector.")
+    import msgspec
+
+    from .. import benchmark
+    from ..benchmark.analyses import assess
+    from ..cards.reports import write_report
+
+    with redirect_stdout(sys.stderr), output.progress() as progress:
+        release = open_release(path, source, progress)
+        found = predictions or benchmark.detect(
+            release,
+            str(detector),
+            out / "run",
+            prompts=prompts,
+            model=model,
+            precision=precision,
+            device=device,
+            progress=progress,
+        )
+        assessment = assess(found, release, box_format=box_format)
+        page = write_report([assessment], out / "report", progress)
+    if as_json:
+        output.as_json({**msgspec.structs.asdict(assessment.scores), "report": str(page)})
+    else:
+        results.show_scores(assessment.scores)
+        output.result(f"\nReport: {page}")
+
+
 def detect(
     path: options.ReleasePath,
-    detector: Annotated[str, Option(metavar="NAME", help="owlvit, detr, or module:attribute.")],
+    detector: Annotated[str, Option(metavar="NAME", help=options.DETECTOR)],
     out: Annotated[Path, Option(metavar="RUN", help="The run to start or to continue.")],
-    prompts: Annotated[
-        list[str] | None, Option("--prompt", help="Once for each. By default, the paper's five.")
-    ] = None,
-    model: Annotated[
-        str | None, Option(metavar="ID_OR_DIR", help="Other weights for this detector.")
-    ] = None,
-    precision: Annotated[
-        options.Precision,
-        Option(case_sensitive=False, help="Half precision is faster, and moves scores."),
-    ] = "fp32",
+    prompts: options.Prompts = None,
+    model: options.DetectorModel = None,
+    precision: options.DetectorPrecision = "fp32",
     device: options.Device = None,
     source: options.OwnScenes = None,
     as_json: options.Json = False,
@@ -80,26 +128,36 @@ def score(
 
 
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Runs, on one release or more.")],
+    runs: Annotated[
+        list[Path], Argument(metavar="RUN...", help="Runs on one release or more, or predictions.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="Where index.html goes.")],
     releases: Annotated[
-        list[str] | None, Option("--release", metavar="REL", help="A release that has moved.")
+        list[str] | None,
+        Option("--release", metavar="REL", help="One that has moved, or that of the predictions."),
     ] = None,
     protocol: options.Protocol = "oddroad",
     labels: options.Labels = None,
     iou: options.Iou = 0.5,
     threshold: options.Threshold = 0.1,
+    box_format: options.BoxFormat = None,
+    source: options.OwnScenes = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write one HTML page with scores, curves, and pictures of hits and misses.
+    """Write one HTML page on where detectors are blind, with its figures and tables as files.
 
     Example: oddroad report owlvit-run detr-run --out report
+
+    Example: oddroad report predictions.json --release rel --out report
     """
     from .. import benchmark, cards
 
     settings = benchmark.Settings(protocol=protocol, labels=labels, iou=iou, threshold=threshold)
     with output.progress() as progress:
-        page = cards.report(runs, out, settings, releases=releases or (), progress=progress)
+        known = [open_release(path, source, progress) for path in releases or ()]
+        page = cards.report(
+            runs, out, settings, releases=known, box_format=box_format, progress=progress
+        )
     if as_json:
         output.as_json({"report": str(page)})
     else:

@@ -12,13 +12,8 @@ OwnScenes = Annotated[
     Path | None,
     Option("--source", metavar="DIR", help="Your download of the scenes, if REL has patches only."),
 ]
-PredictionsPath = Annotated[
-    Path,
-    Argument(
-        metavar="PREDICTIONS",
-        help="A run, a JSON or CSV file, Ultralytics' output, or a folder of these by prompt.",
-    ),
-]
+PREDICTIONS = "A run, a JSON or CSV file, Ultralytics' output, or a folder of these by prompt."
+PredictionsPath = Annotated[Path, Argument(metavar="PREDICTIONS", help=PREDICTIONS)]
 Objects = Annotated[
     Path | None,
     Option(metavar="DIR", help="RGBA cut-outs, or photos with a COCO instances file."),
@@ -33,6 +28,17 @@ Source = Annotated[
 ]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. By default, the best.")]
 Precision = Literal["fp32", "bf16", "fp16"]
+
+DETECTOR = "A name from `oddroad detectors`, hf:MODEL_ID, or module:attribute."
+Prompts = Annotated[
+    list[str] | None, Option("--prompt", help="Once for each. By default, the paper's five.")
+]
+DetectorModel = Annotated[
+    str | None, Option(metavar="ID_OR_DIR", help="Other weights: a Hub id, a folder or a file.")
+]
+DetectorPrecision = Annotated[
+    Precision, Option(case_sensitive=False, help="Half precision is faster, and moves scores.")
+]
 
 BoxFormat = Annotated[
     Literal["xywh", "xyxy", "cxcywh", "xywh-normalised", "xyxy-normalised", "cxcywh-normalised"]

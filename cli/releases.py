@@ -100,7 +100,7 @@ def publish(
         Option(case_sensitive=False, help="Users ask for access, granted at once or by you."),
     ] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Make every check, list what would go, and send nothing.")
+        bool, Option("--dry-run", help="Make our checks, list what would go, and send nothing.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:

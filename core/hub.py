@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
@@ -76,6 +77,12 @@ class Repo:
     def url(self) -> str:
         return f"{self._api.endpoint}/{self._kind}s/{self.name}"
 
+    @property
+    def token(self) -> str | None:
+        from huggingface_hub import get_token
+
+        return get_token()
+
     def state(self) -> State | None:
         """None if there is no such repo, or none that this login may see."""
         try:
@@ -84,8 +91,12 @@ class Repo:
             return None
         return State(str(info.sha), not info.private, info.gated or None)
 
-    def tags(self) -> dict[str, str]:
-        return {tag.name: tag.target_commit for tag in self._call(self._api.list_repo_refs).tags}
+    def tags(self) -> list[str]:
+        return [tag.name for tag in self._call(self._api.list_repo_refs).tags]
+
+    def commit_of(self, revision: str) -> str:
+        """The list of tags would give a tag's own hash, and not its commit's."""
+        return str(self._call(self._api.repo_info, revision=revision).sha)
 
     def files(self, revision: str) -> dict[str, "RepoFile"]:
         from huggingface_hub import RepoFile
@@ -101,9 +112,9 @@ class Repo:
     def ever_held(self, names: Collection[str]) -> Iterator[tuple[str, Path]]:
         """Each content that a file of these names has had, in any folder, branch or request."""
         refs = self._call(self._api.list_repo_refs, include_pull_requests=True)
-        requests = refs.pull_requests or ()
-        tips = {ref.target_commit for ref in (*refs.branches, *refs.tags, *requests)}
-        histories = (self._call(self._api.list_repo_commits, revision=tip) for tip in sorted(tips))
+        tips = [it.name for it in (*refs.branches, *refs.tags)]
+        tips += [request.ref for request in refs.pull_requests or ()]
+        histories = (self._call(self._api.list_repo_commits, revision=tip) for tip in tips)
         seen = set()
         for commit in dict.fromkeys(each.commit_id for history in histories for each in history):
             for path, file in self.files(commit).items():
@@ -195,7 +206,11 @@ class _Failure(NamedTuple):
                 return cls(status, cause, may_pass, int(seconds) if seconds.isdigit() else 0)
             if isinstance(error, errors.OfflineModeIsEnabled):
                 return cls(None, "HF_HUB_OFFLINE is set", may_pass=False)
-            if isinstance(error, TransportError | ConnectionError):
+            if isinstance(error, ConnectionError) and (it := re.search(r"\b40[13]\b", str(error))):
+                return cls(int(it[0]), str(error), may_pass=False)  # Xet has only this error
+            if isinstance(
+                error, TransportError | ConnectionError | JSONDecodeError
+            ):  # a proxy's page
                 return cls(None, str(error) or type(error).__name__, may_pass=True)
         if isinstance(outermost, errors.LocalEntryNotFoundError):
             return cls(None, "no answer", may_pass=False)

@@ -140,7 +140,7 @@ class Handler(BaseHTTPRequestHandler):
             else:
                 answer = self.answer(line)
             if fault and fault.status:
-                self.reply({"error": "a planned fault"}, fault.status, fault.headers)
+                self.start(fault.status, 0, fault.headers)  # as from a proxy: no JSON
             elif answer is not None:
                 self.reply(answer)
         except Refusal as refusal:
@@ -220,7 +220,9 @@ class Handler(BaseHTTPRequestHandler):
         return {
             "branches": listed(it for it in branches if not it[0].startswith("refs/pr/")),
             "pullRequests": listed(it for it in branches if it[0].startswith("refs/pr/")),
-            "tags": listed(self.repo.tags.items()),
+            "tags": listed(
+                (name, sha[::-1]) for name, sha in self.repo.tags.items()
+            ),  # tag objects
             "converts": [],
         }
 

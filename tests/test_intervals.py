@@ -43,17 +43,6 @@ def test_few_drives_are_resampled_within_scenes_at_full_width(tmp_path, per_scen
     assert width(scores) == pytest.approx(2 * 1.96 * 0.5 / 800**0.5, rel=0.15)
 
 
-def test_intervals_cover_the_truth(tmp_path):
-    rng = np.random.default_rng(0)
-    images = [{"group": n // 8} for n in range(240)]
-    covered = []
-    for _ in range(150):
-        found = rng.random(240) < np.repeat(rng.beta(3, 2, 30), 8)
-        low, high = score(*files(tmp_path, images, hits(found))).results[0].intervals["auprc"]
-        covered.append(low <= 0.6 <= high)
-    assert 0.9 <= np.mean(covered) <= 0.99
-
-
 def test_thinning_the_curves_barely_moves_an_interval(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     rows = [

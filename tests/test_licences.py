@@ -94,6 +94,7 @@ def test_restricted_frames_are_known_in_another_layout(hub, source, objects, tmp
         path.rename(path.with_name("02_Hanns_Klemm_Str_44_000001_000020_leftImg8bit.png"))
     with pytest.raises(UserError, match="may not be passed on"):
         publish(make_release(tmp_path, source, objects, FREE, limit=3), REPO, public=True)
+    assert "no redistribution" in Release(tmp_path / "release").manifest.origin.scenes.licence
 
 
 @pytest.mark.parametrize("options", [{}, {"dry_run": True}, {"gated": "manual"}])
@@ -211,13 +212,21 @@ def test_patches_only_through_the_commands(hub, lost, lostandfound, tmp_path):
         publish(ADDRESS, "me/copy", public=True)
 
 
-def test_real_objects_and_corrected_boxes_are_derived_again(hub, lostandfound, tmp_path):
-    builder.build("lostandfound-real", tmp_path / "work", source=lostandfound)
+@pytest.mark.parametrize(
+    ("layout", "margin"), [("lostandfound", -2), ("nuimages", -2), ("nuimages", 0)]
+)
+def test_real_objects_and_corrected_boxes_are_derived_again(hub, tmp_path, request, layout, margin):
+    source = request.getfixturevalue(layout)
+    settings = ["source.splits=val", "placing.alone=false"] if layout == "nuimages" else []
+    builder.build(
+        builder.load_recipe("lostandfound-real", settings), tmp_path / "work", source=source
+    )
     review = builder.Review(tmp_path / "work", "a model")
     name, sample = next(iter(review.samples.items()))
-    review.decide(name, "keep", box=sample.objects[0].box.grown(-2, -3))
+    review.decide(name, "keep", box=sample.objects[0].target.grown(margin, margin))
     release = builder.release(tmp_path / "work", tmp_path / "rel", version="1.0.0")
-    text = (round_trip(release, lostandfound).path / "stencils-00000.jsonl").read_bytes()
+    text = (round_trip(release, source).path / "stencils-00000.jsonl").read_bytes()
+    assert text.count(b"corrected") == 1
     assert not any(it.objects[0].mask.counts[:20].encode() in text for it in release.samples)
 
 

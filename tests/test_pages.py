@@ -25,9 +25,10 @@ def test_the_report_is_one_page_with_figures_curves_and_pictures(release, run, b
     assert f"{score(release, run).results[0].ap:.3f}" in page
     assert "0 of 24 missed" in page and "24 of 24 missed" in page
     assert page.index("RedFinder") < page.index("Blind")
-    assert page.count('aria-label="Precision against recall') == 3
-    assert page.count("data:image/jpeg") == 4 * 6
-    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert page.count('"img" aria-label="Precision against recall') == 3
+    assert page.count("data:image/jpeg") == (4 + 2) * 6
+    for link in re.findall(r'(?:src|href)="([^"]*)', page):
+        assert link.startswith(("data:", "#")) or (tmp_path / "report" / link).is_file()
     assert "<script" not in page and "&lt;script" in page
 
 

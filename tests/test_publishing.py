@@ -126,6 +126,18 @@ def test_a_moved_tag_is_refused(hub, versions):
         Release(f"hf://{REPO}@v1.0.0")
 
 
+def test_the_owners_tags_and_edits_stay(hub, source, objects, tmp_path):
+    first = make_release(tmp_path, source, objects, ["source.licence=other: ours"], limit=2)
+    publish(first, REPO)
+    upload("LICENSE", b"Our terms.")
+    upload("CREDITS.md", b"Our thanks.")
+    HfApi().create_tag(REPO, tag="v9.0.0", repo_type="dataset")
+    publish(builder.release(tmp_path / "work", tmp_path / "next", version="1.0.1"), REPO)
+    files = {path: hub.read(blob) for path, blob in hub.dataset(REPO).at().files.items()}
+    assert files["LICENSE"] == b"Our terms." and b"Our thanks." in files.values()
+    assert Release(f"hf://{REPO}").identity.version == "1.0.1"
+
+
 def test_a_version_never_changes(hub, versions, source, objects, tmp_path):
     commits = [publish(release, REPO).commit for release in versions]
     hub.requests.clear()

@@ -125,7 +125,7 @@ def test_the_card_is_whole_and_users_text_stays_text(source, objects, tmp_path):
 def test_the_cards_commands_rebuild_it(source, objects, tmp_path, recipe, settings, limit):
     inputs = {"source": source, "objects": objects, "limit": limit, "seed": 3}
     builder.build(builder.load_recipe(recipe, settings), tmp_path / "a", **inputs)
-    builder.build("controls", tmp_path / "b", made_from=tmp_path / "a")
+    builder.build("controls", tmp_path / "b", made_from=tmp_path / "a", limit=14)
     release = builder.release(tmp_path / "b", tmp_path / "rel", version="1.0.0")
     for line in re.findall(
         "^oddroad (build.*)", (release.path / "README.md").read_text("utf-8"), re.M

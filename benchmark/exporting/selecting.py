@@ -5,11 +5,9 @@ from collections import Counter
 from ...core.errors import UserError, log
 from ...core.files import PathLike
 from ...core.seeds import derive_seed
-from ..outcomes import Outcomes
+from ..analyses import assess
 from ..release import Release
-from ..run import read_predictions
 from ..samples import Sample
-from ..scoring import Scorer
 
 Splits = dict[str, dict[int, Sample]]
 """Each split's samples, by COCO image id."""
@@ -22,11 +20,8 @@ _VAL_SHARE = 0.2
 def select(release: Release, missed_by: PathLike | None) -> Splits:
     if missed_by is None:
         return {WHOLE: release.by_image_id}
-    scorer = Scorer(release)
-    images: set[int] = set()
-    for predictions in read_predictions(missed_by, scorer.truth):
-        rows = Outcomes.of(scorer.evaluate(predictions), scorer.truth).missed
-        images.update(scorer.truth.image[rows].tolist())
+    assessment = assess(missed_by, release)
+    images = set(assessment.objects.image[assessment.missed() > 0].tolist())
     if not images:
         raise UserError(f"{missed_by} misses nothing in {release.identity}: nothing to export.")
     numbered = enumerate(release.by_image_id.items())

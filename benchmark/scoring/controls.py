@@ -32,8 +32,9 @@ class Reaction(Record, frozen=True, kw_only=True):
 
 
 def reactions(
-    truth: Truth, predictions: Predictions, settings: Settings, score_at_1fp: float | None
+    truth: Truth, predictions: Predictions, settings: Settings, floors: Floats
 ) -> tuple[Reaction, ...]:
+    """`floors` are the scores for one false alarm an image, as `Evaluation.floor_draws`."""
     if not truth.controls:
         return ()
     controls = dict(enumerate(truth.controls, start=len(truth.scored_images)))
@@ -46,7 +47,7 @@ def reactions(
         probes = [control.probe for control in own.values()]
         best = _best_scores(predictions, list(own), probes, settings.iou)
         figures: dict[str, np.ndarray] = {
-            "rate": best >= (np.inf if score_at_1fp is None else score_at_1fp),
+            "rate": best >= floors[0],
             "rate_at_threshold": best >= settings.threshold,
         }
         mirrored = [originals.get(control.mirrors, -1) for control in own.values()]
@@ -54,12 +55,17 @@ def reactions(
             before = _best_scores(predictions, mirrored, probes, settings.iou)
             figures["score_change"] = np.nan_to_num(best) - np.nan_to_num(before)
         resamples = Resamples.of([truth.images[index] for index in own], np.arange(len(own)))
+        intervals = {name: _interval(each, resamples) for name, each in figures.items()}
+        reacts = best >= np.resize(floors, len(resamples.weights))[:, None]
+        rates = (resamples.weights[:, resamples.unit_of_image] * reacts).sum(1)
+        ends = (*intervals["rate"], *interval((rates / resamples.images[:, 0]).clip(0, 1)))
+        intervals["rate"] = min(ends), max(ends)
         found.append(
             Reaction(
                 kind=kind,
                 images=len(own),
                 **{name: float(values.mean()) for name, values in figures.items()},
-                intervals={name: _interval(each, resamples) for name, each in figures.items()},
+                intervals=intervals,
             )
         )
     return tuple(found)

@@ -11,6 +11,7 @@ from .matching import Matches
 from .resampling import Resamples
 
 _COCO_RECALLS = np.linspace(0, 1, 101)
+_NEAR_ONE = np.exp(np.linspace(-1, 1, 31) * np.abs(np.linspace(-1, 1, 31)))  # finest around 1
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,18 @@ class Ranking:
         if len(alarms) > false_alarms:
             cut = int(np.searchsorted(self._negated, self._negated[alarms[false_alarms]]))
         return -float(self._negated[cut - 1]) if cut else None
+
+    def resampled_floors(self, matches: Matches, floor: float | None) -> Floats:
+        """`floor`, then each resample's score for one false alarm an image, in coarse steps."""
+        resamples, alarms = self._resamples, np.flatnonzero(matches.false_alarms[self._order])
+        floors = np.full(len(resamples.weights), np.inf if floor is None else floor)
+        if floor is not None:
+            allowed = (resamples.images[0] * _NEAR_ONE).astype(np.intp)
+            cuts = np.unique(np.append(alarms, len(self._order))[allowed.clip(max=len(alarms))])
+            cuts = cuts[cuts > 0] if cuts[-1] else cuts + 1
+            fitting = (self._resampled_counts(alarms, cuts) <= resamples.images * (1 + 1e-5)).sum(1)
+            floors[1:] = -self._negated[cuts[(fitting[1:] - 1).clip(0)] - 1]
+        return floors
 
     def curves(self, matches: Matches, cuts: Indices, points: int) -> tuple[Curve, Curve]:
         """The exact curve, and the resampled curves at no more than `points` of its cuts."""

@@ -36,9 +36,11 @@ class Resamples:
     images: Floats
 
     @classmethod
-    def of(cls, images: Sequence[CocoImage], image_of_object: Indices) -> Self:
+    def of(
+        cls, images: Sequence[CocoImage], image_of_object: Indices, count: int = RESAMPLES
+    ) -> Self:
         unit, unit_of_image, stratum_of_unit = _units(images)
-        weights = _draw(stratum_of_unit)
+        weights = _draw(stratum_of_unit, count)
 
         def totals(units: Indices) -> Floats:
             counts = np.bincount(units, minlength=len(stratum_of_unit)).astype(np.float32)
@@ -49,13 +51,21 @@ class Resamples:
             weights, objects = weights[objects[:, 0] > 0], objects[objects[:, 0] > 0]
         return cls(unit, unit_of_image, weights, objects, totals(unit_of_image))
 
-    def mean(self, per_image: Floats) -> Floats:
+    def mean(self, per_image: np.ndarray) -> Floats:
         sums = np.bincount(self.unit_of_image, per_image, self.weights.shape[1])
         return self.weights @ sums / self.images[:, 0]
 
 
 def interval(draws: Floats, digits: int = 5) -> tuple[float, float]:
     low, high = np.quantile(draws, (0.025, 0.975)).round(digits)
+    return float(low), float(high)
+
+
+def wilson(share: float, trials: float) -> tuple[float, float]:
+    """The 95% interval of a share of independent trials."""
+    pull = 1.96**2 / trials
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + np.array([-half, half])) / (1 + pull)).clip(0, 1).round(5)
     return float(low), float(high)
 
 
@@ -78,18 +88,21 @@ def _units(images: Sequence[CocoImage]) -> tuple[Unit, Indices, Indices]:
     return "image within scene", each_alone, strata
 
 
-def _draw(stratum_of_unit: Indices) -> NDArray[np.float32]:
+def _draw(stratum_of_unit: Indices, count: int) -> NDArray[np.float32]:
     """Draw n − 1 of each stratum's n units and scale up (Rao and Wu, 1988).
 
     Drawing n would understate the variance by (n − 1) / n: by half, for two images of a scene.
+    Few units also leave the variance uncertain, so fewer still are drawn, to get Student's width.
     """
     units = len(stratum_of_unit)
     members = np.argsort(stratum_of_unit, kind="stable")
     sizes = np.bincount(stratum_of_unit)
-    draws = np.where(sizes > 1, sizes - 1, sizes)
+    freedom = max(1, units - np.count_nonzero(sizes))
+    widening = 1 + 1.21 / freedom + 1.44 / freedom**2  # t / z at 95%, by Fisher's expansion
+    draws = np.rint((sizes - 1) / widening**2).astype(np.intp).clip(np.sign(sizes))
     first, choices = np.repeat(np.cumsum(sizes) - sizes, draws), np.repeat(sizes, draws)
     rng = np.random.default_rng(0)
-    weights = np.ones((1 + RESAMPLES, units), np.float32)
+    weights = np.ones((1 + count, units), np.float32)
     for row in weights[1:]:
         drawn = first + (rng.random(len(first)) * choices).astype(np.intp)
         row[:] = np.bincount(members[drawn], minlength=units)

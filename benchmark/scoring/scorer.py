@@ -20,7 +20,7 @@ from ..versions import Identity
 from .controls import Reaction, reactions
 from .curves import Curve, Ranking
 from .matching import Matcher, Matches, survivors
-from .resampling import MEANING, Resamples, Unit, interval
+from .resampling import MEANING, RESAMPLES, Resamples, Unit, interval
 from .settings import PAPER_SCORE_CUT, Settings
 
 _COCO_IOUS = np.linspace(0.5, 0.95, 10)
@@ -83,6 +83,8 @@ class Evaluation:
     matches: Matches
     curve: Curve
     auprc_draws: Floats
+    floor_draws: Floats
+    """The score for one false alarm an image: the data's own, and then each resample's."""
 
 
 class _Estimate(NamedTuple):
@@ -96,19 +98,28 @@ class _Estimate(NamedTuple):
         thinned = np.mean([figure(resampled) for _, resampled in curves], axis=0)
         return cls(value, thinned[1:] + (value - thinned[0]))
 
+    def centred(self) -> "_Estimate":
+        """COCO's envelope takes maxima, and so lifts a resample, whose repeats make it rough."""
+        return _Estimate(self.value, self.draws + (self.value - self.draws.mean()))
+
 
 class Scorer:
     """Scores any number of predictions against one truth, on the same resamples."""
 
-    def __init__(self, truth: PathLike | Release, settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        truth: PathLike | Release,
+        settings: Settings | None = None,
+        resamples: int = RESAMPLES,
+    ) -> None:
         settings = settings or Settings()
         self.truth = Truth.open(truth, settings.wanted_labels)
         if not self.truth.objects:
             raise UserError(f"{truth} holds no objects to find, so no score is defined.")
         self.settings = msgspec.structs.replace(settings, labels=self.truth.labels)
         self._images = len(self.truth.scored_images)
-        self._resamples = Resamples.of(
-            self.truth.scored_images, self.truth.image[~self.truth.crowd]
+        self.resamples = Resamples.of(
+            self.truth.scored_images, self.truth.image[~self.truth.crowd], resamples
         )
 
     def evaluate(self, predictions: Predictions) -> Evaluation:
@@ -119,7 +130,7 @@ class Scorer:
         everywhere, predictions = predictions, predictions.where(predictions.image < self._images)
         hit_iou = float(np.nextafter(settings.iou, 1))
         matcher = Matcher(self.truth, predictions, min(hit_iou, _COCO_IOUS[0]))
-        ranking = Ranking(predictions, self._resamples)
+        ranking = Ranking(predictions, self.resamples)
 
         kept = survivors(predictions)
         matches = matcher.match(hit_iou, _CROWD_SHARE, kept)
@@ -133,6 +144,7 @@ class Scorer:
         counts = _counts_at(settings.threshold, ranking, matches)
         tp, fp, fn = (round(each.value) for each in counts.values())
         floor = ranking.lowest_score_within(matches, self._images)
+        floors = ranking.resampled_floors(matches, floor)
         ignored = kept & ~matches.false_alarms
         ignored[matches.hits] = False
         ignored_scores = predictions.scores[ignored]
@@ -147,9 +159,10 @@ class Scorer:
             ignored_at_1fp=0 if floor is None else int((ignored_scores >= floor).sum()),
             intervals={name: interval(each.draws.clip(0, 1)) for name, each in shares.items()}
             | {name: interval(each.draws.round()) for name, each in counts.items()},
-            controls=reactions(self.truth, everywhere, settings, floor),
+            controls=reactions(self.truth, everywhere, settings, floors),
         )
-        return Evaluation(result, predictions, matches, curves[0], shares["auprc"].draws.clip(0, 1))
+        draws = shares["auprc"].draws.clip(0, 1)
+        return Evaluation(result, predictions, matches, curves[0], draws, floors)
 
     def _main_curves(
         self, ranking: Ranking, matches: Matches, hit_scores: Floats
@@ -173,7 +186,7 @@ class Scorer:
             settings=self.settings,
             images=self._images,
             objects=self.truth.objects,
-            interval_unit=self._resamples.unit,
+            interval_unit=self.resamples.unit,
         )
 
 
@@ -185,8 +198,8 @@ def _coco_figures(matcher: Matcher, ranking: Ranking, every_box: Flags) -> dict[
     per_iou = (matcher.match(iou, iou, every_box) for iou in _COCO_IOUS)
     curves = [ranking.curves(each, ranking.cuts_at_hits(each), _COCO_POINTS) for each in per_iou]
     return {
-        "ap": _Estimate.of(Curve.coco_average_precision, *curves),
-        "ap50": _Estimate.of(Curve.coco_average_precision, curves[0]),
+        "ap": _Estimate.of(Curve.coco_average_precision, *curves).centred(),
+        "ap50": _Estimate.of(Curve.coco_average_precision, curves[0]).centred(),
         "ar": _Estimate.of(Curve.final_recall, *curves),
     }
 

@@ -54,6 +54,7 @@ def build_controls(
         started.recipe,
         name=f"{started.recipe.name}-{recipe.name}",
         description=recipe.description,
+        limit=len(parent.extent.samples),
         controls={**(recipe.controls or {}), "per_scene": recipe.per_scene},
     )
     manifest = replace(started, recipe=both, made_with=VERSION)

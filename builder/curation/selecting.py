@@ -52,12 +52,12 @@ def select(review: Review, accept_triage: bool, unreviewed: bool) -> Selection:
         unreviewed=sum(it.needs_review and not it.kept_by for it in samples),
         audit=audited,
     )
-    kept = {each.id for each in samples}
+    kept = {(each.id, each.objects[0].box) for each in samples}
     controls = [
         each
         for each in outcomes
         if isinstance(each, Sample) and each.control
-        if each.control.kind != "smoothed" or each.control.mirrors in kept
+        if each.control.kind != "smoothed" or (each.control.mirrors, each.control.probe) in kept
     ]
     said = any(getattr(curation, field) for field in curation.__struct_fields__)
     return Selection([*samples, *controls], [*rejections, *earlier], curation if said else None)
@@ -78,7 +78,7 @@ def with_box(sample: Sample, box: Box, scene: Scene) -> Sample:
     if not mask.any() or Box.around(mask).area < box.area / 2:
         mask = np.ones_like(mask)
     label = replace(label, box=box, mask=Rle.encode(mask, box, scene.frame), area=int(mask.sum()))
-    return replace(sample, objects=(label,), crowd=crowd_around(label, scene))
+    return replace(sample, objects=(label,), crowd=crowd_around(label, scene), corrected=True)
 
 
 def _verdict(review: Review, sample: Sample) -> str | None:

@@ -27,7 +27,7 @@ _PATCHES_ONLY = "--patches-only publishes only the painted pixels, and users add
 class Parcel:
     def __init__(self, release: Release, patches_only: bool) -> None:
         self._release = release
-        self._scenes = scene_terms(release.manifest.origin, release.scenes)
+        self._scenes = scene_terms(release.manifest.origin.scenes, release.scenes)
         self._withheld = Withheld(release) if patches_only else None
         self.content = release.manifest.seal + (", patches only" if patches_only else "")
         recipe = release.manifest.origin.recipe
@@ -58,12 +58,12 @@ class Parcel:
             showcase = Showcase.of(release.samples, release.scenes, own.picture)
             self.shards = frame_shards(Frames(release), WHOLE, release.by_image_id)
         hub = OnHub(repo.name, repo.url, [shard.path for shard in self.shards], is_gated)
-        rebuild = rebuild_commands(own.manifest.origin, release.samples, release.rejections)
+        rebuild = rebuild_commands(own.manifest)
         card = dataset_card(own.manifest, self._scenes, showcase, rebuild, hub)
         write_files(staging, card)
         self.files = {name: staging / name for name in card}
         self.files |= {f"{IN_REPO}/{it}": own.path / it for it in (MANIFEST, *own.manifest.files)}
-        _check_no_token(self.files.values())
+        _check_no_token(self.files.values(), repo.token)
 
     def check(self, copy: ReleaseFiles, scratch: Path, progress: Progress) -> None:
         """That this copy of `release/` gives the fingerprint."""
@@ -76,12 +76,9 @@ class Parcel:
             verify(Release(copy), progress=progress)
 
 
-def _check_no_token(files: Iterable[Path]) -> None:
-    from huggingface_hub import get_token
-
-    token = (get_token() or "").encode()
+def _check_no_token(files: Iterable[Path], token: str | None) -> None:
     for path in files:
-        if token and path.suffix in (".json", ".jsonl") and token in path.read_bytes():
+        if token and path.suffix in (".json", ".jsonl") and token.encode() in path.read_bytes():
             raise UserError(
                 f"{path} holds your Hub token. Take it out of the recipe, and release again."
             )

@@ -50,6 +50,10 @@ def publish(
         raise UserError(f"This is version {version}. Name only the repo: {address.repo}.")
     hub = Repo(address.repo)
     state = check_upload(hub, parcel.restrictions, public)
+    if dry_run and not hub.token:
+        log.warning("You are not logged in. Before you publish, run `hf auth login`.")
+    elif not hub.token:
+        raise UserError("Publishing needs a login to the Hub. Run `hf auth login`.")
     for reason in parcel.restrictions:
         log.warning(f"Keep {hub.name} private. {reason}")
 
@@ -95,21 +99,18 @@ def _staging(hub: Repo) -> Iterator[Path]:
 
 def _published(hub: Repo, identity: Identity, parcel: Parcel, staging: Path) -> str | None:
     """This version's commit, if it has one. Otherwise it must fit the versions that are there."""
-    tags, version = hub.tags(), Version.parse(identity.version)
-    if version.tag in tags:
-        receipt = receipt_at(hub, tags[version.tag])
-        if receipt is None or receipt.content != parcel.content:
-            raise UserError(
-                f"{hub.name} already has a {version.tag} with other content, and a version never "
-                "changes.\nRelease under a higher version, or publish to another repo."
-            )
-        return tags[version.tag]
-    for earlier in Version.among(tags)[::-1]:
-        if receipt_at(hub, tags[earlier.tag]):  # the user may have tags of their own
-            newest = ReleaseFiles.on_hub(Repo(hub.name, cache=staging / "earlier"), earlier)
+    tag = Version.parse(identity.version).tag
+    if tag not in hub.tags():
+        if newest := ReleaseFiles.newest(Repo(hub.name, cache=staging / "earlier")):
             check_follows(newest.manifest.identity, identity)
-            break
-    return None
+        return None
+    receipt = receipt_at(hub, commit := hub.commit_of(tag))
+    if receipt is None or receipt.content != parcel.content:
+        raise UserError(
+            f"{hub.name} already has a {tag} with other content, and a version never changes.\n"
+            "Release under a higher version, or publish to another repo."
+        )
+    return commit
 
 
 def _upload(

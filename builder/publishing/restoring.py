@@ -25,6 +25,10 @@ LAYOUTS = [name for name in BUILT_IN if name != "photos"]
 """Those that give everyone the same labels. In photos, a model finds the road."""
 
 
+class Mismatch(UserError):
+    pass
+
+
 def restore(release: PathLike, *, source: PathLike, progress: Progress = silent) -> Release:
     """Open a release that holds only patches. It is cached, and then opens without `source`."""
     files = ReleaseFiles.open(release)
@@ -103,7 +107,7 @@ def complete(
     samples = [by_id[stencil.id] for stencil in stencils if stencil.id in by_id]
     manifest = files.manifest
     if fingerprint_of(samples, scenes) != manifest.identity.fingerprint:
-        raise UserError(
+        raise Mismatch(
             f"The scenes and patches of {manifest.identity} do not add up to its fingerprint.\n"
             "The objects' labels in the download may differ. Or this OpenCV, or this oddroad, "
             f"computes otherwise than that of oddroad {manifest.made_with} did."

@@ -64,7 +64,7 @@ class Stencil(Record, frozen=True, kw_only=True, omit_defaults=True):
     painted: Painted | None = None
     """None for a control, and for a real object."""
     corrected: Box | None = None
-    """The box that a curator drew on a real object."""
+    """The box that a curator drew."""
     control: tuple[ControlKind, Name] | None = None
 
     @property
@@ -74,7 +74,6 @@ class Stencil(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 def stencils_of(release: Release) -> Iterator[Stencil]:
     originals = {sample.id: sample for sample in release.samples}
-    curation = release.manifest.curation
     for sample in release.samples:
         control, label = sample.control, None
         if control is None:
@@ -86,7 +85,6 @@ def stencils_of(release: Release) -> Iterator[Stencil]:
             target = control.probe
         real = release.scenes[sample.scene].real_objects
         is_real = label and not sample.patches
-        may_be_corrected = is_real and curation and curation.corrected
         yield Stencil(
             id=sample.id,
             scene=sample.scene,
@@ -97,7 +95,7 @@ def stencils_of(release: Release) -> Iterator[Stencil]:
             painted=Painted(label.concept, label.box, label.mask)
             if label and not is_real
             else None,
-            corrected=label.box if label and may_be_corrected and label.box != target else None,
+            corrected=label.box if label and sample.corrected else None,
             control=control and (control.kind, control.mirrors),
         )
 

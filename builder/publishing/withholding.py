@@ -15,7 +15,7 @@ from ...core.errors import UserError
 from ..packing import pack, seal, write_records
 from ..scenery import Scenery
 from ..sources import Instance
-from .restoring import LAYOUTS, complete
+from .restoring import LAYOUTS, Mismatch, complete
 from .stencils import Stencil, Wanted, stencils_of
 
 
@@ -53,7 +53,13 @@ class Withheld:
             pixels, regions = map(release.scene_picture, scene.pictures)
             return Scenery(scene, pixels, regions, instances)
 
-        complete(copy, scenery, scratch, progress)
+        try:
+            complete(copy, scenery, scratch, progress)
+        except Mismatch as error:
+            raise UserError(
+                f"Users could not restore {release.identity} from its patches. Repeat its build "
+                "and its release with this oddroad."
+            ) from error
 
     def showcase(self) -> Showcase:
         scenes = self._release.scenes
