@@ -56,12 +56,14 @@ def leads(
         usual = np.bincount(group, expected[rows]) / images
         surprise = _surprise(rate, usual)
         evidence = images * surprise - price
-        open_ = (surprise > 0) & (evidence > -slack)
-        firm = open_ & (worth * surprise > price) & ((cars >= _FEWEST_CARS) | table.fixed_cars)
-        if not open_.any():
+        firm = (worth * surprise > price) & ((cars >= _FEWEST_CARS) | table.fixed_cars)
+        open_ = np.flatnonzero((surprise > 0) & (evidence > -slack))
+        for best in open_[np.lexsort((-evidence[open_], ~firm[open_]))]:
+            columns, members, _ = suspects[best]
+            if _even_rate(table.codes[members], errors[members]) > bar_for(usual[best]):
+                break
+        else:
             return
-        best = int(np.where(firm if firm.any() else open_, evidence, -np.inf).argmax())
-        columns, members, _ = suspects[best]
         expected[members] = np.maximum(expected[members], rate[best])
         where = {
             name: values[int(table.codes[members[0], column])]
@@ -69,6 +71,18 @@ def leads(
             if column in columns
         }
         yield Lead(where, float(rate[best]), float(evidence[best]), bool(firm[best]))
+
+
+def _even_rate(codes: Indices, errors: Flags) -> float:
+    """The least rate when one attribute's values count equally.
+
+    A search returns to where errors are, which makes the subgroups around them look high.
+    """
+    rates = []
+    for column in codes.T:
+        images = np.bincount(column)
+        rates.append((np.bincount(column, errors)[images > 0] / images[images > 0]).mean())
+    return float(min(rates))
 
 
 def _surprise(rate: Floats, usual: Floats) -> Floats:
