@@ -1,7 +1,7 @@
 """How well SCROD cuts cars out and tells which way they face. It needs ODDROAD_TEST_DATA.
 
-Every other car, in the order of their paths, is held out from tuning. All but `photo` are stand-ins
-for diffusion output, made from the photos and their masks.
+Every other car, in the order of their paths, was held out when the cutter was tuned; `faces_left`
+was tuned on all of them. All but `photo` are stand-ins, made from the photos and their masks.
 """
 
 import argparse

@@ -12,7 +12,7 @@ from ....benchmark.geometry import Mask
 from ....core.pictures import Pixels
 from .outline import LENGTH, find_cabin, find_wheels, shrunk
 
-_DOORS = (0.5, 0.75), (0.3, 0.7)  # rows and columns that are all paint, in shares of the car
+_DOORS = slice(round(0.3 * LENGTH), round(0.7 * LENGTH))  # at half height, all of it is paint
 _ALIKE = np.array([14, 3.5, 4.5])  # in L*, a* and b*: glass is faintly green
 _DARK = 33  # L*
 _TINTED = 12, 18  # chroma between which paint goes from grey to having a hue of its own
@@ -34,13 +34,14 @@ def find_bodywork(picture: Pixels, mask: Mask) -> Bodywork:
     full = cv2.cvtColor(picture / np.float32(255), cv2.COLOR_RGB2Lab)
     size = LENGTH, int(np.clip(LENGTH * height / width, 16, 2 * LENGTH))
     lab, car = _resized(full, size), _resized(mask, size) > 0.5
+    roof = int((car.mean(axis=1) > 0.1).argmax())  # an aerial would shift all that follows
+    lab, car = lab[roof:], car[roof:]
     doors = np.zeros_like(car)
-    doors[
-        tuple(slice(int(a * n), int(b * n)) for (a, b), n in zip(_DOORS, car.shape, strict=True))
-    ] = True
+    doors[round(0.45 * len(car)) : round(0.68 * len(car)), _DOORS] = True
     paint = np.median(lab[doors & car] if (doors & car).any() else full[mask], axis=0)
 
-    spared = (_wheels(lab[..., 0], car, paint) | _glass(lab, car, paint)).astype(np.float32)
+    spared = _wheels(lab[..., 0], car, paint) | _glass(lab, car, paint)
+    spared = np.pad(spared, ((roof, 0), (0, 0))).astype(np.float32)
     spared = _resized(cv2.GaussianBlur(spared, (0, 0), 0.7), (width, height))
     smooth = np.dstack([full[..., 0], cv2.GaussianBlur(full[..., 1:], (0, 0), width / 1000)])
     # A pillar or a wing of the paint's own hue is paint, wherever it is.

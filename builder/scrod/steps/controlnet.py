@@ -107,4 +107,4 @@ def edges_of(cutout: Pixels, side: int, thresholds: tuple[int, int]) -> Image.Im
     # A white car has no outline on white, so it comes from the mask.
     outline = cv2.Canny(car_mask(np.asarray(car)) * np.uint8(255), 100, 200)
     inner[cv2.dilate(outline, np.ones((3, 3), np.uint8)) > 0] = 0  # one line, not two side by side
-    return Image.fromarray(inner | outline).convert("RGB")
+    return Image.fromarray(np.maximum(inner, outline)).convert("RGB")

@@ -11,7 +11,7 @@ NO_CAR = "no car found"
 
 def car_mask(cutout: Pixels) -> Mask:
     """Empty for a picture without alpha."""
-    return (cutout[..., 3:] > 127).any(axis=2)
+    return cutout[..., 3:].max(axis=2, initial=0) > 127
 
 
 def centred(cutout: Pixels, side: int, share: float) -> Image.Image:

@@ -67,5 +67,5 @@ def shrunk(mask: Mask, by: int) -> Mask:
 
 def _at(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
     """`places` are x + iy."""
-    rows = np.rint(places.imag).astype(int).clip(0, levels.shape[0] - 1)
-    return levels[rows, np.rint(places.real).astype(int).clip(0, levels.shape[1] - 1)]
+    rows = np.rint(np.imag(places)).astype(int).clip(0, levels.shape[0] - 1)
+    return levels[rows, np.rint(np.real(places)).astype(int).clip(0, levels.shape[1] - 1)]
