@@ -58,20 +58,25 @@ def cure(finding: Finding, attribute: str, value: str, changed: Tally) -> Counte
     return Counterfactual(attribute=attribute, value=value, rate=rate)
 
 
+def is_specific(detector: str, rates: Mapping[str, Rate]) -> bool:
+    tops = [rate.interval[1] for name, rate in rates.items() if name != detector]
+    return bool(tops) and max(tops) < rates[detector].interval[0]
+
+
 def _finding(
     detector: str, where: Where, tallies: Mapping[str, Tally], bars: Mapping[str, float]
 ) -> Finding:
     rates = {name: tally.rate() for name, tally in tallies.items()}
-    own, others = rates[detector], [name for name in rates if name != detector]
-    specific = all(rates[name].interval[1] < own.interval[0] for name in others)
+    specific = is_specific(detector, rates)
+    others_high = [rates[name].rate > bars[name] for name in rates if name != detector]
     return Finding(
         detector=detector,
         where=dict(where),
-        rate=own,
+        rate=rates[detector],
         bar=bars[detector],
         rates=rates,
-        specific=specific and bool(others),
-        shared=not specific and all(rates[name].rate > bars[name] for name in others),
+        specific=specific,
+        shared=not specific and bool(others_high) and all(others_high),
     )
 
 

@@ -42,7 +42,7 @@ def leads(
 
     Firm leads come first. The others' evidence may be as low as `-slack`.
     """
-    suspects = list(_suspects(table, errors, mean, slack)) if 0 < mean < 1 else []
+    suspects = list(_suspects(table, errors, mean, slack))
     if not suspects:
         return
     rows = np.concatenate([members for _, members, _ in suspects])
