@@ -6,10 +6,11 @@ Scoring needs no torch: detectors import it when they load.
 from .detecting import detect
 from .detectors import PROMPTS, Detections, Detector
 from .diffing import Difference, diff
+from .evaluating import assess, assess_all, score
 from .exporting import export_coco, export_parquet, export_yolo
 from .release import Release
 from .run import Run
-from .scoring import Result, Scores, Settings, score
+from .scoring import Result, Scores, Settings
 from .verifying import verify
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "Run",
     "Scores",
     "Settings",
+    "assess",
+    "assess_all",
     "detect",
     "diff",
     "export_coco",

@@ -9,6 +9,7 @@ import msgspec
 
 from ..core.files import atomic_file
 from ..core.records import write_json_list
+from . import coco_classes
 from .geometry import Box
 from .licences import scene_terms
 from .release import Release
@@ -36,11 +37,16 @@ def write_annotations(
     }
     if len(numbered) == len(release):
         info["oddroad"] = {"release": release.identity, "labels": labels}
+        if search := release.manifest.origin.search:
+            info["oddroad"]["search"] = search
+    classes = coco_classes.IDS if release.is_scrod else {"object": CATEGORY}
     licence = scene_terms(release.manifest.origin.scenes, release.scenes).licence
     head = {
         "info": info,
         "licenses": [{"id": 1, "name": licence or "not declared", "url": ""}],
-        "categories": [{"id": CATEGORY, "name": "object", "supercategory": "object"}],
+        "categories": [
+            {"id": number, "name": it, "supercategory": "object"} for it, number in classes.items()
+        ],
     }
     ids = count(1)
     with atomic_file(path) as file:
@@ -53,7 +59,7 @@ def write_annotations(
 
 def _image(release: Release, image_id: int, sample: Sample, suffix: str) -> dict[str, Any]:
     scene = release.scenes[sample.scene]
-    return {
+    image = {
         "id": image_id,
         "file_name": f"{sample.id}{suffix}",
         "width": scene.width,
@@ -62,14 +68,20 @@ def _image(release: Release, image_id: int, sample: Sample, suffix: str) -> dict
         "scene": scene.id,
         "group": scene.group,
         "provenance": sample.provenance,
-    } | ({"control": sample.control} if sample.control else {})
+    }
+    if sample.trial:
+        trial = msgspec.to_builtins(sample.trial)
+        image |= {"attributes": trial.pop("attributes"), "trial": trial}
+    return image | ({"control": sample.control} if sample.control else {})
 
 
 def _annotations(
     image_id: int, sample: Sample, labels: LabelSet, ids: Iterator[int]
 ) -> list[dict[str, Any]]:
+    category = coco_classes.IDS[coco_classes.CAR] if sample.trial else CATEGORY
+
     def row(box: Box, **fields: Any) -> dict[str, Any]:
-        keys = {"id": next(ids), "image_id": image_id, "category_id": CATEGORY}
+        keys = {"id": next(ids), "image_id": image_id, "category_id": category}
         return {**keys, "bbox": box, "area": box.area, "iscrowd": 0, **fields}
 
     rows = []

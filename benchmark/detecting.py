@@ -18,6 +18,7 @@ from ..core.folders import kind_of, own_folder
 from ..core.journal import Journal
 from ..core.models import pinned
 from ..core.records import Record, write_json_list
+from . import coco_classes
 from .coco import CATEGORY
 from .detectors import Detector, load_detector
 from .detectors.checked import CheckedDetector, Row
@@ -49,7 +50,8 @@ def detect(
     release = Release.open(release)
     earlier = RunManifest.read(out).detector.model if kind_of(Path(out)) == "run" else None
     with pinned([earlier] if earlier else []):
-        checked = CheckedDetector(*load_detector(detector, model, precision, device), prompts)
+        loaded = load_detector(detector, model, precision, device)
+        checked = CheckedDetector(*loaded, prompts, needs_classes=release.is_scrod)
     settings = checked.settings
     manifest = RunManifest(
         detector=settings,
@@ -130,10 +132,13 @@ def _detect_all(
 
 
 def _coco_rows(release: Release, found: Journal[_Found], prompt: int) -> Iterator[list[Any]]:
+    def category(label: str | None) -> int:
+        return coco_classes.IDS.get(str(label).lower(), 0) if release.is_scrod else CATEGORY
+
     decoder = msgspec.json.Decoder(list[Row])
     for image_id, sample in release.by_image_id.items():
         yield [
-            {"image_id": image_id, "category_id": CATEGORY, "bbox": box, "score": score}
+            {"image_id": image_id, "category_id": category(label), "bbox": box, "score": score}
             | ({"label": label} if label else {})
             for box, score, label in decoder.decode(found[sample.id].per_prompt[prompt])
         ]

@@ -47,5 +47,5 @@ def diff(before: PathLike | Release, after: PathLike | Release) -> Difference:
 def _content(release: Release, sample: Sample) -> tuple[object, object]:
     """Its pixels, and its labels."""
     scene = release.scenes[sample.scene]
-    labels = sample.objects, sample.crowd, sample.control, scene.group
+    labels = sample.objects, sample.crowd, sample.control, sample.trial, scene.group
     return (scene.pixels, sample.patches), labels

@@ -29,6 +29,21 @@ class Counts(Record, frozen=True, omit_defaults=True):
     """Those of the samples that are controls, by kind."""
 
 
+class Sought(Record, frozen=True):
+    """A systematic error that a search confirmed."""
+
+    detector: str
+    where: dict[str, str]
+    shared: bool
+    cure: tuple[str, str] | None
+    """An attribute, and the value that removes the error."""
+
+
+class Search(Record, frozen=True):
+    detectors: tuple[str, ...]
+    findings: tuple[Sought, ...]
+
+
 class Origin(Record, frozen=True):
     """All that decides the pixels and labels, besides the source's own files."""
 
@@ -41,6 +56,8 @@ class Origin(Record, frozen=True):
     models: tuple[ModelRef, ...]
     planned: int | None = None
     """The samples that were built, rejects included. Format 1 does not say."""
+    search: Search | None = None
+    """If a search chose the images. Such a release is never ranked."""
 
 
 class Audited(Record, frozen=True):

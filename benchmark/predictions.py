@@ -1,7 +1,6 @@
 """The one type that every reader of predictions returns, and the scorer takes."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ MAX_BOXES = 100
 
 @dataclass(frozen=True)
 class Predictions:
-    """One prompt's boxes, without classes, in the order of `canonical_order`."""
+    """One prompt's boxes, in the order of `canonical_order`."""
 
     prompt: str | None
     image: Indices
@@ -22,19 +21,34 @@ class Predictions:
     boxes: Floats
     """x, y, width, height in pixels."""
     scores: Floats
+    labels: np.ndarray | None = None
+    """Each box's class name. Only SCROD needs them."""
 
     @classmethod
-    def ordered(cls, prompt: str | None, image: Indices, boxes: Floats, scores: Floats) -> Self:
-        order = canonical_order(image, boxes, scores)
-        return cls(prompt, image[order], boxes[order], scores[order])
+    def ordered(
+        cls,
+        prompt: str | None,
+        image: Indices,
+        boxes: Floats,
+        scores: Floats,
+        labels: np.ndarray | None = None,
+    ) -> "Predictions":
+        unordered = cls(prompt, image, boxes, scores, labels)
+        if labels is not None:  # so that no tie between classes depends on a file's order
+            unordered = unordered._taken(np.argsort(labels, kind="stable"))
+        return unordered._taken(canonical_order(unordered.image, unordered.boxes, unordered.scores))
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def where(self, rows: NDArray[np.bool_]) -> "Predictions":
-        if rows.all():
-            return self
-        return Predictions(self.prompt, self.image[rows], self.boxes[rows], self.scores[rows])
+        return self if rows.all() else self._taken(rows)
+
+    def _taken(self, rows: Indices | NDArray[np.bool_]) -> "Predictions":
+        labels = None if self.labels is None else self.labels[rows]
+        return Predictions(
+            self.prompt, self.image[rows], self.boxes[rows], self.scores[rows], labels
+        )
 
     def capped(self) -> "Predictions":
         return self.where(ranks(self.image) < MAX_BOXES)

@@ -25,7 +25,8 @@ def fingerprint_of(samples: Iterable[Sample], scenes: Mapping[str, Scene]) -> st
         patches = [(patch.pixels, patch.x, patch.y) for patch in sample.patches]
         labels = [(it.concept, it.box, it.mask.counts, it.target) for it in sample.objects]
         row = (sample.id, scene.group, scene.pixels, patches, labels, sample.crowd)
-        state.update(msgspec.json.encode((*row, sample.control) if sample.control else row))
+        marks = filter(None, (sample.control, sample.trial))
+        state.update(msgspec.json.encode((*row, *marks)))
     return state.hexdigest()
 
 
@@ -63,6 +64,10 @@ class Release:
     @property
     def fingerprint(self) -> str:
         return self.identity.fingerprint
+
+    @property
+    def is_scrod(self) -> bool:
+        return "grid" in self.manifest.origin.recipe
 
     @cached_property
     def scenes(self) -> dict[str, Scene]:

@@ -102,6 +102,20 @@ class Control(Record, frozen=True):
     """A detection here is a reaction."""
 
 
+class Trial(Record, frozen=True, omit_defaults=True):
+    """Marks an image of SCROD. Its first object is the car under test."""
+
+    attributes: dict[str, str]
+    car: str
+    """The rendered car, or its photo where nothing is random: intervals resample these."""
+    seed: int
+    half: Literal[0, 1]
+    """0 finds systematic errors, and 1 confirms them."""
+    confirms: tuple[int, ...] = ()
+    cures: tuple[int, ...] = ()
+    """From a search: the findings that it shows, and those that it shows changed."""
+
+
 class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     id: Name
     scene: Name
@@ -113,6 +127,7 @@ class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     review: str | None = None
     """Why a person should look at it before it is released."""
     control: Control | None = None
+    trial: Trial | None = None
     kept_by: str | None = None
     """In a release: a curator's name, or `triage`."""
     corrected: bool = False

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, dropwhile
 from pathlib import Path
 from typing import Any, Self
@@ -17,8 +17,9 @@ from ..core.folders import kind_of
 from ..core.hub import Address
 from ..core.records import read_json
 from .coco import ANNOTATION_FILES
+from .manifest import Search
 from .release import Release
-from .samples import Control, LabelSet
+from .samples import Control, LabelSet, Trial
 from .versions import Identity
 
 Floats = NDArray[np.float64]
@@ -34,7 +35,9 @@ class CocoImage(msgspec.Struct, gc=False):
     scene: int | str | None = None
     group: int | str | None = None
     control: Any = None
-    """Read only in oddroad's own files: in others, the key may mean anything."""
+    attributes: Any = None
+    trial: Any = None
+    """Read only in oddroad's own files: in others, these keys may mean anything."""
 
 
 class _Annotation(msgspec.Struct, gc=False):
@@ -47,6 +50,7 @@ class _Annotation(msgspec.Struct, gc=False):
 class _Stamp(msgspec.Struct):
     release: Identity
     labels: LabelSet
+    search: Search | None = None
 
 
 class _Info(msgspec.Struct):
@@ -95,6 +99,9 @@ class Truth:
     """None for a COCO file that oddroad did not write."""
     controls: Sequence[Control] = ()
     """For the last of the images."""
+    trials: Sequence[Trial] = ()
+    """For each image, if they are SCROD's."""
+    search: Search | None = None
 
     @property
     def scored_images(self) -> list[CocoImage]:
@@ -167,13 +174,22 @@ class Truth:
         check_boxes(path, "annotation", boxes)
         crowd = np.array([row.iscrowd for row in rows], bool)
         order = np.argsort(image, kind="stable")
-        stamp = document.info.oddroad if isinstance(document.info, _Info) else None
-        release, labels = (stamp.release, stamp.labels) if stamp else (None, None)
-        controls = _controls(path, images) if stamp else []
         concepts = [str(rows[row].concept) for row in order[~crowd[order]].tolist()]
-        return cls(
-            images, image[order], boxes[order], crowd[order], concepts, release, labels, controls
-        )
+        truth = cls(images, image[order], boxes[order], crowd[order], concepts, None, None)
+        if not (stamp := document.info.oddroad if isinstance(document.info, _Info) else None):
+            return truth
+        marks = {"controls": _controls(path, images), "trials": _trials(path, images)}
+        return replace(truth, **msgspec.structs.asdict(stamp), **marks)
+
+
+def _trials(path: Path, images: Sequence[CocoImage]) -> list[Trial]:
+    if not any(image.trial for image in images):
+        return []
+    try:
+        rows = [{**image.trial, "attributes": image.attributes} for image in images]
+        return msgspec.convert(rows, list[Trial])
+    except (msgspec.ValidationError, TypeError) as error:
+        raise UserError(f"The attributes in {path} are malformed. Export it again.") from error
 
 
 def _controls(path: Path, images: Sequence[CocoImage]) -> list[Control]:

@@ -12,6 +12,7 @@ from .drawn import OBJECTS_CREDIT, draw_objects, draw_scenes  # noqa: E402
 from .publishing import Publication, publish, restore  # noqa: E402
 from .recipes import Recipe, built_in_recipes, load_recipe, recipe_text  # noqa: E402
 from .releasing import release  # noqa: E402
+from .scrod.search import Searched, search  # noqa: E402
 from .summary import Summary  # noqa: E402
 from .triaging import triage  # noqa: E402
 
@@ -20,6 +21,7 @@ __all__ = [
     "Publication",
     "Recipe",
     "Review",
+    "Searched",
     "Stocktake",
     "Summary",
     "build",
@@ -33,5 +35,6 @@ __all__ = [
     "recipe_text",
     "release",
     "restore",
+    "search",
     "triage",
 ]

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..benchmark.analyses import assess, misses_per_scene
+from ..benchmark.analyses import misses_per_scene
+from ..benchmark.evaluating import assess
 from ..benchmark.run import Run
 from ..benchmark.samples import Rejection, Sample
 from ..core import VERSION
@@ -24,6 +25,7 @@ from .planning import Job, Planner
 from .previewing import Sketcher, preview
 from .recipes import Recipe, load_recipe
 from .sampling import Sampler
+from .scrod.building import build_scrod
 from .sources import Source, open_source
 from .summary import Summary
 from .workspace import Workspace, WorkspaceManifest
@@ -45,7 +47,8 @@ def build(
 ) -> Summary:
     """Fill the workspace `out`. The same call again resumes it; a higher `limit` extends it.
 
-    `made_from` is the workspace that controls mirror, or the run whose misses choose the scenes.
+    `made_from` is the workspace that controls mirror, or the run whose misses choose the scenes,
+    or a SCROD workspace whose cars are reused.
     `repaint` draws each rejected sample afresh, with a new seed.
     """
     if limit is not None and limit < 1:
@@ -67,6 +70,13 @@ def build(
                 "Controls need --from WORK, and take their scenes, objects and settings from it."
             )
         return build_controls(recipe, made_from, out, limit or recipe.limit, dry_run, progress)
+    if recipe.grid is not None:
+        if objects or model or repaint:
+            raise UserError(
+                "SCROD takes no --objects, --model or --repaint. Give its photos as --source, and "
+                "a step's model such as --set rotate.model=ID."
+            )
+        return build_scrod(recipe, source, out, made_from, seed, limit, dry_run, progress)
     _check_painter(recipe, model)
     recipe = recipe.with_settings("painter", model=model and str(model))
     recipe = _with_scenes_of(recipe, made_from) if made_from else recipe

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -10,13 +11,16 @@ import msgspec
 from ..benchmark.manifest import ReleaseManifest
 from . import painters, placing, sources
 from .recipes import Table, built_in_recipes, load_recipe
-from .recipes.recipe import TERMS
+from .recipes.recipe import STEPS, TERMS
+from .scrod import steps
 
 _PARTS = {
     "source": (*sources.BUILT_IN, "auto"),
     "placing": placing.BUILT_IN,
     "painter": painters.BUILT_IN,
+    **dict.fromkeys(STEPS, (*steps.BUILT_IN, "none")),
 }
+_MODELS = ("model", "sam", "controlnet", "lora")
 _NO_MATTER = ("name", "description", "controls", "limit", "paper", *TERMS)
 
 
@@ -24,17 +28,19 @@ def rebuild_commands(manifest: ReleaseManifest) -> list[list[str]]:
     """Word by word; none for a recipe that names code of its own."""
     origin = manifest.origin
     recipe, controls = origin.recipe, origin.recipe.get("controls")
-    uses = {part: str(recipe.get(part, {}).get("use", "auto")).lower() for part in _PARTS}
-    if any(use not in _PARTS[part] for part, use in uses.items()):
+    uses = {part: str(recipe[part].get("use", "auto")).lower() for part in _PARTS if part in recipe}
+    if origin.search or any(use not in _PARTS[part] for part, use in uses.items()):
         return []
     options = filter(None, (_from(name, recipe) for name in built_in_recipes()))
     if not (words := min(options, key=lambda each: len(" ".join(each[1:])), default=None)):
         return []
-    words += ["--source", "SOURCE", *["--objects", "OBJECTS"] * (uses["painter"] == "paste")]
-    for key in ("model", "sam") if uses["painter"] == "inpaint" else ():
-        named = str(recipe["painter"].get(key)).partition("@")[0]
-        pins = (f"{it.id}@{it.revision}" for it in origin.models if it.id == named and "/" in named)
-        words += ["--set", f"painter.{key}={next(pins, f'{key.upper()}_FOLDER')}"]
+    words += ["--source", "SOURCE", *["--objects", "OBJECTS"] * (uses.get("painter") == "paste")]
+    for part, key in product((it for it in uses if it != "source"), _MODELS):
+        if named := str(recipe[part].get(key, "")).partition("@")[0]:
+            pins = (
+                f"{it.id}@{it.revision}" for it in origin.models if it.id == named and "/" in named
+            )
+            words += ["--set", f"{part}.{key}={next(pins, f'{part}_{key}_folder'.upper())}"]
     limit = recipe.get("limit") if controls else origin.planned
     commands = [["oddroad", "build", *words, "--seed", str(origin.seed), *_extent(limit, "work")]]
     if controls:
@@ -49,13 +55,13 @@ def rebuild_commands(manifest: ReleaseManifest) -> list[list[str]]:
 
 def _from(name: str, recipe: Table) -> list[str] | None:
     """This built-in recipe with the settings that make it `recipe`, if any do."""
-    ignored = _NO_MATTER + (("model", "sam") if recipe["painter"]["use"] == "inpaint" else ())
+    ignored = _NO_MATTER + _MODELS
 
     def loaded(overrides: Sequence[str]) -> Table:
-        return msgspec.to_builtins(load_recipe(name, overrides))
+        return {"per_scene": 1} | msgspec.to_builtins(load_recipe(name, overrides))
 
-    start = loaded(())
-    if "controls" in start:
+    start, recipe = loaded(()), {"per_scene": 1} | recipe
+    if "controls" in start or ("grid" in start) != ("grid" in recipe):
         return None
     # A table whose `use` changes starts afresh, so those changes come first.
     overrides = [it for it in _changes(start, recipe, ignored) if re.match(r"\w+\.use=", it)]

@@ -83,7 +83,7 @@ def release(
 
 
 def _name(recipe: str, source: str) -> str:
-    return recipe if recipe.startswith(f"{source}-") else f"{recipe}-{source}"
+    return recipe if recipe.startswith((f"{source}-", "scrod-")) else f"{recipe}-{source}"
 
 
 def _with_terms(sample: Sample, declared: Terms | None) -> Sample:
@@ -107,6 +107,7 @@ def _origin(workspace: Workspace, samples: Sequence[Sample]) -> Origin:
         objects_hash=started.materials.objects_hash,
         models=started.materials.models,
         planned=len(workspace.extent.samples),
+        search=workspace.extent.search,
     )
 
 

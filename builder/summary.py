@@ -22,6 +22,9 @@ class Summary(Record, frozen=True, kw_only=True):
     """The frames that were read and ruled out, each with the reason."""
     unused_frames: dict[str, int] = {}  # noqa: RUF012
     """All of the source's frames that are not in the plan, by reason."""
+    of_grid: int | None = None
+    cars: int | None = None
+    """For SCROD: the images of the whole grid, and the cars that the plan has to render."""
     disk_bytes: int | None = None
     """A dry run's estimate for the workspace. A release takes as much again."""
     sheet: str | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from ..benchmark.samples import Sample, compose
 from ..core.devices import best_precision, pick_device
 from ..core.engine import Progress, Stage, silent
-from ..core.errors import require_extra
+from ..core.errors import UserError, require_extra
 from ..core.files import PathLike
 from ..core.folders import own_folder
 from ..core.models import Weights
@@ -41,7 +41,9 @@ def triage(
     progress: Progress = silent,
 ) -> list[Proposal]:
     """The most doubtful first. Only paintings that are new since the last call are examined."""
-    with own_folder(work, WorkspaceManifest.read(work)):
+    if (manifest := WorkspaceManifest.read(work)).recipe.grid is not None:
+        raise UserError(f"{work} needs no triage: `oddroad curate` shows the cars that grew first.")
+    with own_folder(work, manifest):
         review = Review(work)
         known, samples = review.examinations.evidence, review.samples.values()
         if new := [sample for sample in samples if painting_of(sample) not in known]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ..benchmark.manifest import Search
 from ..benchmark.samples import Rejection, Sample, Terms
 from ..benchmark.versions import Identity, Version
 from ..core.errors import UserError
@@ -14,7 +15,7 @@ from ..core.journal import Journal
 from ..core.pictures import PictureStore
 from ..core.records import Record, read_json, to_json
 from .painters import Materials
-from .recipes.recipe import MAY_BE_PATHS, TERMS, Recipe
+from .recipes.recipe import MAY_BE_PATHS, TERMS, Recipe, without_places
 from .sources.choosing import listed
 from .surveying import Skipped, Survey
 
@@ -49,19 +50,23 @@ class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
                 part: {key: value for key, value in table.items() if key not in loose}
                 for part, table in tables.items()
             },
+            "grid": {key: it for key, it in (recipe.grid or {}).items() if key != "whole"},
+            **{name: without_places(table) for name, table in recipe.steps.items()},
             "layout": self.source.name,
             "objects": self.materials.objects_hash,
             "models": [model.revision for model in self.materials.models],
         }
 
 
-class Extent(Record, frozen=True):
+class Extent(Record, frozen=True, omit_defaults=True):
     """What a release takes: the longest plan that was built to its end."""
 
     finished: bool
     """False while a build is running, or after it was stopped."""
     samples: list[str]
     skipped: list[Skipped]
+    search: Search | None = None
+    """If a search chose the samples."""
 
 
 class Workspace:
@@ -90,9 +95,15 @@ class Workspace:
         if (extent := self.extent).finished:
             self._set_extent(extent, finished=False)
 
-    def finish(self, samples: list[str], skipped: list[Skipped], whole: bool = False) -> None:
+    def finish(
+        self,
+        samples: list[str],
+        skipped: list[Skipped],
+        whole: bool = False,
+        search: Search | None = None,
+    ) -> None:
         """Unless it is the `whole` plan, a longer one that was built before stays."""
-        now = Extent(True, samples, skipped)
+        now = Extent(True, samples, skipped, search)
         longest = max(now, self.extent, key=lambda it: len(it.samples))
         self._set_extent(now if whole else longest, finished=True)
 

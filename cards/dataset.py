@@ -65,7 +65,7 @@ def dataset_card(
         identity=identity,
         counts=manifest.counts,
         curation=manifest.curation,
-        painter=str(origin.recipe["painter"].get("use")).lower(),
+        painter=str(origin.recipe.get("painter", {}).get("use", "scrod")).lower(),
         commonest=list(manifest.counts.concepts.items())[:_CONCEPTS_LISTED],
         rarer=max(0, len(manifest.counts.concepts) - _CONCEPTS_LISTED),
         pictures=pictures,

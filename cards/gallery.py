@@ -67,7 +67,7 @@ class Gallery:
             ),
         }
         return [
-            Row(title, len(rows), [self._picture(evaluation.predictions, *pair) for pair in pairs])
+            Row(title, len(rows), [self.picture(evaluation.predictions, *pair) for pair in pairs])
             for title, (rows, pairs) in cases.items()
         ]
 
@@ -75,9 +75,9 @@ class Gallery:
         """The object in each of the first few of these images."""
         position = {image.file_name: at for at, image in enumerate(self._truth.images)}
         labels = np.searchsorted(self._truth.image, [position[it] for it in file_names[:_SHOWN]])
-        return Row(title, len(file_names), [self._picture(_NO_BOXES, it, None) for it in labels])
+        return Row(title, len(file_names), [self.picture(_NO_BOXES, it, None) for it in labels])
 
-    def _picture(self, predictions: Predictions, label: int | None, box: int | None) -> Picture:
+    def picture(self, predictions: Predictions, label: int | None, box: int | None) -> Picture:
         truth = self._truth
         if label is not None:
             image, focus = int(truth.image[label]), truth.boxes[label]

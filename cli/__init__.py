@@ -8,7 +8,7 @@ import typer
 
 from ..core import VERSION
 from ..core.errors import UserError
-from . import building, curating, demo, detectors, evaluating, leaderboard, output, releases
+from . import building, curating, demo, detectors, evaluating, leaderboard, output, releases, scrod
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -33,6 +33,7 @@ for _panel, _commands in {
 }.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.add_typer(scrod.app, name="scrod", rich_help_panel="Test a detector")
 app.add_typer(leaderboard.app, name="leaderboard", rich_help_panel="Test a detector")
 
 

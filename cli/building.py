@@ -37,7 +37,7 @@ def build(
             "--from",
             metavar="WORK_OR_RUN",
             help="For controls, the workspace to mirror. For locations, a run: the scenes that "
-            "it misses most and least are taken.",
+            "it misses most and least are taken. For SCROD, a workspace whose cars are reused.",
         ),
     ] = None,
     scenes: Annotated[
@@ -45,9 +45,7 @@ def build(
     ] = None,
     seed: Annotated[int, Option(help="Decides every choice.")] = 0,
     limit: Annotated[int | None, Option(help="Make only the plan's first N samples.")] = None,
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting.")
-    ] = None,
+    overrides: options.Overrides = None,
     device: options.Device = None,
     precision: Annotated[
         options.Precision | None,
@@ -70,9 +68,7 @@ def build(
     from .. import builder
 
     chosen = builder.load_recipe(recipe, overrides or ())
-    chosen = chosen.with_settings("source", scenes=scenes or None, device=device)
-    if chosen.painter_name == "inpaint":
-        chosen = chosen.with_settings("painter", device=device, precision=precision)
+    chosen = chosen.with_settings("source", scenes=scenes or None).on_machine(device, precision)
     with output.progress() as progress:
         summary = builder.build(
             chosen,
@@ -93,7 +89,9 @@ def build(
     if not dry_run:
         work = output.quoted(out)
         curate, release = f"triage {work}", f"release {work} --version 1.0.0 --out REL"
-        output.note(f"Next: oddroad {curate if chosen.painter_name == 'inpaint' else release}")
+        if chosen.painter_name != "inpaint":
+            curate = f"curate {work}" if summary.for_review else release
+        output.note(f"Next: oddroad {curate}")
     return None
 
 

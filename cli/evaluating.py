@@ -42,7 +42,6 @@ def evaluate(
     import msgspec
 
     from .. import benchmark
-    from ..benchmark.analyses import assess
     from ..cards.reports import write_report
 
     with redirect_stdout(sys.stderr), output.progress() as progress:
@@ -57,7 +56,7 @@ def evaluate(
             device=device,
             progress=progress,
         )
-        assessment = assess(found, release, box_format=box_format)
+        assessment = benchmark.assess(found, release, box_format=box_format)
         page = write_report([assessment], out / "report", progress)
     if as_json:
         output.as_json({**msgspec.structs.asdict(assessment.scores), "report": str(page)})

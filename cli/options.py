@@ -23,8 +23,11 @@ Source = Annotated[
     Option(
         metavar="DIR",
         help="Street scenes: LostAndFound, nuImages, Cityscapes, BDD100K, comma10k, CamVid, or "
-        "your own photos, with or without road masks.",
+        "your own photos, with or without road masks. For SCROD, side views of cars by type.",
     ),
+]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting.")
 ]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. By default, the best.")]
 Precision = Literal["fp32", "bf16", "fp16"]

@@ -9,7 +9,9 @@ from . import output
 
 if TYPE_CHECKING:
     from ..benchmark import Difference, Release, Scores
-    from ..builder import Publication, Stocktake, Summary
+    from ..benchmark.cars import CarScores
+    from ..benchmark.cars.statistics import Counterfactual, Rate
+    from ..builder import Publication, Searched, Stocktake, Summary
     from ..leaderboard import Standing
 
 
@@ -24,6 +26,9 @@ def show_build(summary: "Summary", workspace: Path | None) -> None:
         output.result(f"{workspace}: {plan}, {summary.made:,} made now.")
     else:
         output.result(f"The plan has {plan}.")
+    if summary.cars:
+        cars = plural(summary.cars, "rendered car")
+        output.result(f"They show {cars}. The whole grid has {summary.of_grid:,} images.")
     if size := summary.disk_bytes:
         output.result(f"The workspace will take about {_bytes(size)}, and a release as much again.")
     if summary.sheet:
@@ -91,7 +96,87 @@ def _bytes(size: int) -> str:
     return f"{size / unit:,.1f} {name}"
 
 
-def show_scores(scores: "Scores") -> None:
+def show_scores(scores: "Scores | CarScores") -> None:
+    from ..benchmark.cars import CarScores
+
+    if isinstance(scores, CarScores):
+        _show_cars(scores)
+    else:
+        _show_streets(scores)
+
+
+def _show_cars(scores: "CarScores") -> None:
+    (result,) = scores.results
+    if scores.searched_against:
+        output.result(f"A search against {', '.join(scores.searched_against)} chose these images.")
+    else:
+        output.result(
+            f"Error rate {result.error_rate:.3f} ({_range(*result.intervals['error_rate'])}): "
+            f"{result.missed:.3f} missed, {result.another_vehicle:.3f} another vehicle, "
+            f"{result.another_class:.3f} another class."
+        )
+    rows = [
+        (
+            _where(each.where),
+            own.kind or "",
+            own.wrong_class or "",
+            _cure(each.cure),
+            *_rate(own.rate),
+        )
+        for each in scores.subgroups
+        for own in each.errors.values()
+    ]
+    if rows:
+        output.result("")
+        output.table(
+            ["Subgroup", "Mostly", "Wrong class", "Cured by", "Errors", "95%", "Images"], rows, 4
+        )
+    else:
+        output.result("No systematic error was confirmed.")
+    output.note(
+        f"{plural(scores.images, 'image')}, and {scores.left_out:,} left out in their background's "
+        "colour. Intervals resample whole cars."
+    )
+
+
+def show_search(done: "Searched") -> None:
+    for name, mean in done.means.items():
+        output.result(f"{name}: error rate {mean.rate:.3f} ({_range(*mean.interval)}).")
+    rows = [
+        (it.detector, _where(it.where), _cure(it.counterfactual), *_rate(it.rate))
+        for it in done.findings
+    ]
+    if rows:
+        output.result("")
+        output.table(["Detector", "Subgroup", "Cured by", "Errors", "95%", "Images"], rows, 3)
+        output.result(f"\nThe findings are the release {done.release}.")
+    else:
+        output.result("No systematic error was confirmed, so there is no release.")
+    cost = done.cost
+    output.note(
+        f"It cost {cost.seconds:,.0f} s, {cost.seconds / done.grid_seconds:.1%} of the grid: "
+        f"{plural(cost.cars, 'car')}, {plural(cost.outpaintings, 'outpainting')} and "
+        f"{plural(cost.detector_calls, 'detection')}."
+    )
+    if done.release:
+        output.note(
+            f"Next: oddroad evaluate {output.quoted(done.release)} --detector NAME --out DIR"
+        )
+
+
+def _where(where: dict[str, str]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in where.items())
+
+
+def _cure(cure: "Counterfactual | None") -> str:
+    return f"{cure.attribute} {cure.value}" if cure else ""
+
+
+def _rate(rate: "Rate") -> tuple[str, str, str]:
+    return f"{rate.rate:.3f}", _range(*rate.interval), f"{rate.images:,}"
+
+
+def _show_streets(scores: "Scores") -> None:
     rows = [
         (
             each.prompt or "all classes",

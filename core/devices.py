@@ -1,5 +1,7 @@
 """Devices, their precisions, and batches that fit their memory."""
 
+import gc
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
@@ -115,3 +117,10 @@ class Shrinking(Generic[Job, Result]):
                 self.size = len(batch) // 2
                 log.info(f"Memory ran out: going on in batches of {self.size}.")
         return results
+
+
+def free_memory() -> None:
+    """After a model was dropped, so that the next one has the device to itself."""
+    gc.collect()
+    if (torch := sys.modules.get("torch")) and torch.accelerator.is_available():
+        torch.accelerator.empty_cache()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from oddroad.benchmark.analyses.subgroups_leads import bar_for
+from oddroad.benchmark.cars.statistics.leads import bar_for
 from oddroad.builder.scrod.search.exploring import Explorer
 from oddroad.builder.scrod.search.grid import Space
 from oddroad.builder.scrod.search.strategy import search

@@ -9,8 +9,16 @@ import numpy as np
 import pytest
 from helpers import ROOT, Blind, RedFinder, make_release, oddroad, write_source
 from oddroad import builder, cards
-from oddroad.benchmark import PROMPTS, Detections, Settings, analyses, detect, score
-from oddroad.benchmark.analyses import assess
+from oddroad.benchmark import (
+    PROMPTS,
+    Detections,
+    Settings,
+    analyses,
+    assess,
+    assess_all,
+    detect,
+    score,
+)
 from oddroad.benchmark.analyses.correlating import agreement
 from oddroad.cards.tables import Table
 from oddroad.core.errors import UserError
@@ -195,7 +203,7 @@ def test_one_command_leads_from_a_model_or_a_file_to_a_report(release, run, tmp_
 
 def test_runs_of_one_detector_are_told_apart(release, tmp_path):
     runs = [detect(release, Blind(), tmp_path / name / "run") for name in "ab"]
-    assert [it.name for it in analyses.assess_all(runs)] == ["Blind (a/run)", "Blind (b/run)"]
+    assert [it.name for it in assess_all(runs)] == ["Blind (a/run)", "Blind (b/run)"]
 
 
 def test_text_stays_text_in_tables():

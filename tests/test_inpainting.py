@@ -27,7 +27,7 @@ from PIL import Image
 from skimage import data as photos
 from transformers import SamModel
 
-INPAINTED = [name for name in builder.built_in_recipes() if name not in ("paste", "controls")]
+INPAINTED = [name for name in builder.built_in_recipes() if name.startswith(("lo", "nu"))]
 UNET = diffusers.UNet2DConditionModel
 
 

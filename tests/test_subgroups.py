@@ -5,14 +5,14 @@ from math import comb
 import msgspec
 import numpy as np
 import pytest
-from oddroad.benchmark.analyses.subgroups import (
+from oddroad.benchmark.cars.statistics import (
     Finding,
     Trials,
     mean_rate,
     rate_of,
     systematic_errors,
 )
-from oddroad.benchmark.analyses.subgroups_rates import chance_of_at_least
+from oddroad.benchmark.cars.statistics.rates import chance_of_at_least
 from simulated_detectors import GRID
 
 

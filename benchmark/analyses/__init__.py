@@ -1,6 +1,6 @@
 """Where a detector is blind. Each analysis takes what `assess` returns, and returns data."""
 
-from .assessment import Assessment, assess, assess_all
+from .assessment import Assessment
 from .blind_spots import BlindSpot, blind_spots
 from .comparing import Comparison, PromptSensitivity, compare, prompt_sensitivity
 from .correlating import Agreement, scene_correlation, synthetic_against_real
@@ -19,8 +19,6 @@ __all__ = [
     "PaperRow",
     "PromptSensitivity",
     "Recall",
-    "assess",
-    "assess_all",
     "blind_spots",
     "compare",
     "heatmap",

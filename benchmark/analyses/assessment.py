@@ -1,21 +1,16 @@
 """One detector on one release, scored: what every analysis starts from."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
-from ...core.engine import Progress, Stage, one_by_one, silent
-from ...core.errors import UserError, unknown
-from ...core.files import PathLike
+from ...core.errors import unknown
 from ..predictions import Predictions
-from ..readers import BoxFormat
 from ..release import Release
-from ..run import DetectorSettings, Run, as_run, read_predictions
-from ..scoring import Scorer, Settings
+from ..run import DetectorSettings
+from ..scoring import Scorer
 from ..truth import Floats, Indices, Truth
 
 
@@ -94,73 +89,3 @@ class Assessment:
             if settings.protocol == "paper":
                 floors = np.full_like(floors, paper_score or settings.threshold)
             yield scores[self.objects.rows], floors
-
-
-def assess(
-    predictions: PathLike,
-    release: PathLike | Release | None = None,
-    settings: Settings | None = None,
-    *,
-    box_format: BoxFormat | None = None,
-) -> Assessment:
-    """Score a run, which knows its release, or a predictions file on `release`."""
-    releases = [] if release is None else [Release.open(release)]
-    if releases and (run := as_run(predictions)):
-        run.check_made_on(releases[0].identity)
-    return assess_all([predictions], releases, settings, box_format=box_format)[0]
-
-
-def assess_all(
-    sources: Sequence[PathLike],
-    releases: Sequence[PathLike | Release] = (),
-    settings: Settings | None = None,
-    *,
-    box_format: BoxFormat | None = None,
-    progress: Progress = silent,
-) -> list[Assessment]:
-    """`releases` finds those that have moved. Predictions files need exactly one."""
-    given = [Release.open(each) for each in releases]
-    known, scorers = list(given), dict[str, Scorer]()
-    jobs: list[tuple[Path, Run | None, Release]] = []
-    for path in {Path(it).resolve(): Path(it) for it in sources}.values():
-        if run := as_run(path):
-            known.append(release := run.find_release(*known))
-        elif len(given) == 1:
-            (release,) = given
-        else:
-            raise UserError(
-                f"{path} is no run, so it does not say what it was made on. If it holds "
-                "predictions, name their one release with --release."
-            )
-        if release.fingerprint not in scorers:
-            scorers[release.fingerprint] = Scorer(release, settings)
-        jobs.append((path, run, release))
-    names = dict(zip((path for path, _, _ in jobs), _names(jobs), strict=True))
-
-    def work(job: tuple[Path, Run | None, Release]) -> Assessment:
-        path, run, release = job
-        scorer = scorers[release.fingerprint]
-        per_prompt = read_predictions(path, scorer.truth, box_format)
-        return Assessment(names[path], scorer, per_prompt, run and run.manifest.detector, release)
-
-    return Stage("Scoring", one_by_one(work)).collect(jobs, progress)
-
-
-def _names(jobs: Sequence[tuple[Path, Run | None, Release]]) -> list[str]:
-    """By the detector or the file, and by as much of the path as tells those of a release apart."""
-
-    def name(path: Path, run: Run | None, depth: int) -> str:
-        parts = path.resolve().parts
-        if run is None:
-            return "/".join(parts[-1 - depth :]) if depth else path.resolve().stem
-        return run.manifest.detector.name + (f" ({'/'.join(parts[-depth:])})" if depth else "")
-
-    depths = [0] * len(jobs)
-    while True:
-        keys = [
-            (name(*job[:2], at), job[2].fingerprint) for job, at in zip(jobs, depths, strict=True)
-        ]
-        times = Counter(keys)
-        if len(times) == len(keys):
-            return [each for each, _ in keys]
-        depths = [at + (times[key] > 1) for key, at in zip(keys, depths, strict=True)]

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.errors import UserError, some
 from ...core.models import ModelRef
 from ...core.pictures import Pixels
+from .. import coco_classes
 from ..predictions import MAX_BOXES, canonical_order
 from ..readers.box_formats import are_fractions
 from ..run import DetectorSettings
@@ -26,8 +27,17 @@ class NotFinite(UserError):
 class CheckedDetector:
     """Safe to call from several threads: they take turns with the model."""
 
-    def __init__(self, name: str, detector: Detector, prompts: Sequence[str] | None) -> None:
-        self._detector = detector
+    def __init__(
+        self,
+        name: str,
+        detector: Detector,
+        prompts: Sequence[str] | None,
+        needs_classes: bool = False,
+    ) -> None:
+        """With `needs_classes`, as on SCROD, the usual prompt is COCO's classes."""
+        self._detector, self._needs_classes = detector, needs_classes
+        if needs_classes and detector.open_vocabulary:
+            prompts = prompts or [coco_classes.PROMPT]
         self._in_use = threading.Lock()
         self._is_loaded = False
         model = getattr(detector, "model_ref", None)
@@ -55,6 +65,12 @@ class CheckedDetector:
             raise UserError(
                 f"{self.settings.name} must return a list for each image, which holds one "
                 "`Detections` for each prompt, or a single one if it takes no prompts."
+            )
+        unnamed = (it.labels is None and np.size(it.scores) for answer in answers for it in answer)
+        if self._needs_classes and any(unnamed):
+            raise UserError(
+                f"{self.settings.name} returned no `labels`, and on SCROD the class decides. "
+                "Return a name such as 'car' for each box."
             )
         return [
             [_best_rows(each, f"{self.settings.name}, on {name},") for each in answer]

@@ -130,7 +130,17 @@ def plan_shards(
 def frame_shards(frames: Frames, split: str, samples: dict[int, Sample]) -> list[Shard[Any]]:
     release = frames.release
     stored = release.files.pictures("scenes")
-    sizes = [stored.size(f"{release.scenes[it.scene].pixels}.png") for it in samples.values()]
+    patches = release.files.pictures("patches")
+    sizes = [
+        max(
+            [
+                stored.size(f"{release.scenes[it.scene].pixels}.png"),
+                *(patches.size(f"{each.pixels}.png") for each in it.patches),
+            ]
+        )
+        for it in samples.values()
+    ]
+    trial = release.samples[0].trial
     schema = schema_with(
         {"target": _BOX},
         image_id=_NUMBER,
@@ -139,6 +149,7 @@ def frame_shards(frames: Frames, split: str, samples: dict[int, Sample]) -> list
         group=_TEXT,
         crowd=pa.list_(_BOX),
         control=_TEXT,
+        **({"attributes": pa.struct(dict.fromkeys(trial.attributes, _TEXT))} if trial else {}),
     )
     return plan_shards(split, list(samples.items()), sizes, partial(_frame_row, frames), schema)
 
@@ -159,4 +170,5 @@ def _frame_row(frames: Frames, numbered: tuple[int, Sample]) -> Row:
         "group": scene.group,
         "crowd": sample.crowd,
         "control": sample.control and sample.control.kind,
+        "attributes": sample.trial and sample.trial.attributes,
     }

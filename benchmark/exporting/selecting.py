@@ -5,7 +5,8 @@ from collections import Counter
 from ...core.errors import UserError, log
 from ...core.files import PathLike
 from ...core.seeds import derive_seed
-from ..analyses import assess
+from ..cars import CarAssessment
+from ..evaluating import assess
 from ..release import Release
 from ..samples import Sample
 
@@ -21,7 +22,10 @@ def select(release: Release, missed_by: PathLike | None) -> Splits:
     if missed_by is None:
         return {WHOLE: release.by_image_id}
     assessment = assess(missed_by, release)
-    images = set(assessment.objects.image[assessment.missed() > 0].tolist())
+    if isinstance(assessment, CarAssessment):
+        images = set(assessment.scorer.counted[assessment.errors].tolist())
+    else:
+        images = set(assessment.objects.image[assessment.missed() > 0].tolist())
     if not images:
         raise UserError(f"{missed_by} misses nothing in {release.identity}: nothing to export.")
     numbered = enumerate(release.by_image_id.items())
@@ -30,7 +34,10 @@ def select(release: Release, missed_by: PathLike | None) -> Splits:
 
 def _by_drive(release: Release, samples: dict[int, Sample]) -> Splits:
     """Frames of one drive are alike: on both sides, they would flatter the validation."""
-    drive = {key: release.scenes[sample.scene].group for key, sample in samples.items()}
+    drive = {
+        key: it.trial.car if it.trial else release.scenes[it.scene].group
+        for key, it in samples.items()
+    }
     sizes = Counter(drive.values())
     if len(sizes) == 1:
         log.warning("All these images are from one drive, so there is no validation split.")

@@ -7,6 +7,7 @@ from ..predictions import Predictions
 from ..release import LOWEST_IMAGE_ID
 from ..truth import Floats, Indices, Truth
 from .box_formats import BoxFormat, image_sizes, to_pixel_xywh
+from .classes import class_names
 from .fitting import Fit
 from .images import Found
 from .rows import Rows
@@ -24,7 +25,8 @@ def checked(
     boxes = to_pixel_xywh(rows, image, truth, box_format)
     if rival is not None:
         _check_ids_are_no_stems(rows, boxes, image, rival, truth)
-    predictions = Predictions.ordered(prompt, image, boxes, rows.scores)
+    labels = class_names(rows) if truth.trials else None
+    predictions = Predictions.ordered(prompt, image, boxes, rows.scores, labels)
     _check_repeats(rows, boxes, image, predictions, len(truth.images))
     return predictions
 

@@ -1,6 +1,5 @@
 """JSON: COCO results, as Ultralytics also writes them, or a whole COCO document."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,20 @@ import numpy as np
 
 from ...core.errors import UserError, some
 from ...core.records import from_json
+from .. import coco_classes
 from ..predictions import Predictions
 from ..release import Identity
 from ..truth import CocoImage, Truth, box_array, positions_by_id
 from .box_formats import BoxFormat, to_pixel_xywh
+from .classes import class_names
 from .columns import check_one_result
 from .images import Images
 from .rows import Rows, numbered
 from .tables import rows_of_records
+
+_COCO = {number: name for name, number in coco_classes.IDS.items()}
+# Rows with file names may be Ultralytics', which counts to 80. The two agree up to 11.
+_ULTRALYTICS = {it: _COCO[it] if it <= 11 else f"class {it}" for it in range(1, 91)}
 
 
 class _Row(msgspec.Struct, gc=False):
@@ -51,7 +56,8 @@ def parse_results(
     rows = read_json_rows(data, path, images)
     image = images.find(rows).image
     boxes = to_pixel_xywh(rows, image, truth, box_format)
-    return Predictions.ordered(prompt, image, boxes, rows.scores)
+    labels = class_names(rows) if truth.trials else None
+    return Predictions.ordered(prompt, image, boxes, rows.scores, labels)
 
 
 def read_json_rows(data: bytes, path: Path, images: Images) -> Rows:
@@ -87,14 +93,37 @@ def _rows(rows: list[_Row], data: bytes, path: Path) -> Rows:
         boxes=boxes,
         scores=scores,
         classes=lambda: _classes(data, path),
+        numbering=_ULTRALYTICS if any(names) else _COCO,
         is_appendable=False,
     )
 
 
-def _classes(data: bytes, path: Path) -> list[Hashable]:
-    content = from_json(data, Any, path)
-    rows = content if isinstance(content, list) else content["annotations"]
-    return [str((row.get("category_id"), row.get("label"))) for row in rows]
+class _Class(msgspec.Struct, gc=False):
+    label: Any = None
+    class_name: Any = None
+    category_name: Any = None
+    category_id: Any = None
+
+
+class _Category(msgspec.Struct):
+    id: Any = None
+    name: Any = None
+
+
+class _Classes(msgspec.Struct):
+    annotations: list[_Class] = []
+    categories: list[_Category] = []
+
+
+def _classes(data: bytes, path: Path) -> list[tuple[str, ...]]:
+    content = from_json(data, list[_Class] | _Classes, path)
+    content = _Classes(content) if isinstance(content, list) else content
+    names = {str(each.id): each.name for each in content.categories}
+    cells = (
+        (it.label, it.class_name, it.category_name, names.get(str(it.category_id)), it.category_id)
+        for it in content.annotations
+    )
+    return [tuple(str(cell) for cell in row if cell is not None) for row in cells]
 
 
 def _joined(rows: Rows, images: list[CocoImage]) -> Rows:

@@ -1,6 +1,6 @@
 """What every format is read into: rows as the file has them, not yet checked."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,8 +26,10 @@ class Rows:
     """Each row's file name, stem or path, which outranks its id. Empty if the file has none."""
     boxes: Floats
     scores: Floats
-    classes: Callable[[], Sequence[Hashable]]
-    """Asked for only to tell a repeated row from one box under two classes."""
+    classes: Callable[[], Sequence[tuple[str, ...]]]
+    """Each row's class, as names or numbers. Read only if it is needed."""
+    numbering: Mapping[int, str] | None = None
+    """What its format takes such a number to mean."""
     layouts: tuple[str, ...] = tuple(MEANING)
     """What the file allows its four numbers to mean: the likeliest first."""
     sizes: Floats | None = None

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.errors import UserError, plural
 from ...core.files import read_text
 from ...core.folders import users_files
+from ..coco_classes import NAMES
 from ..predictions import Predictions
 from ..truth import Floats, Indices, Truth
 from .box_formats import BoxFormat, are_fractions, as_xywh, image_sizes
@@ -70,7 +71,8 @@ def _read(folder: Path, files: Sequence[Path], images: Images) -> tuple[Rows, In
         ids=keys,
         boxes=values[:, :4],
         scores=values[:, 4],
-        classes=lambda: [line[0] for line in lines],
+        classes=lambda: [(line[0],) for line in lines],
+        numbering=dict(enumerate(NAMES)),
         layouts=("cxcywh", "xyxy", "xywh"),
     )
     # Ultralytics names a file by the stem, even where that is another image's id.

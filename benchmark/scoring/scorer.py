@@ -7,14 +7,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError
 from ...core.files import PathLike
 from ...core.records import Record
 from ..predictions import Predictions
-from ..readers import BoxFormat
 from ..release import Release
-from ..run import read_predictions
 from ..truth import Flags, Floats, Truth
 from ..versions import Identity
 from .controls import Reaction, reactions
@@ -108,14 +105,16 @@ class Scorer:
 
     def __init__(
         self,
-        truth: PathLike | Release,
+        truth: PathLike | Release | Truth,
         settings: Settings | None = None,
         resamples: int = RESAMPLES,
     ) -> None:
         settings = settings or Settings()
-        self.truth = Truth.open(truth, settings.wanted_labels)
+        self.truth = (
+            truth if isinstance(truth, Truth) else Truth.open(truth, settings.wanted_labels)
+        )
         if not self.truth.objects:
-            raise UserError(f"{truth} holds no objects to find, so no score is defined.")
+            raise UserError("The ground truth holds no objects to find, so no score is defined.")
         self.settings = msgspec.structs.replace(settings, labels=self.truth.labels)
         self._images = len(self.truth.scored_images)
         self.resamples = Resamples.of(
@@ -213,19 +212,3 @@ def _counts_at(threshold: float, ranking: Ranking, matches: Matches) -> dict[str
         "fp": _Estimate.of(lambda it: (images * it.false_alarms / it.images)[..., 0], point),
         "fn": _Estimate.of(lambda it: (objects * (1 - it.recall))[..., 0], point),
     }
-
-
-def score(
-    truth: PathLike | Release,
-    predictions: PathLike,
-    settings: Settings | None = None,
-    *,
-    box_format: BoxFormat | None = None,
-    progress: Progress = silent,
-) -> Scores:
-    """Score a run or a predictions file against a release or a COCO annotation file."""
-    scorer = Scorer(truth, settings)
-    per_prompt = read_predictions(predictions, scorer.truth, box_format, progress)
-    # One thread: NumPy uses the cores itself, and each prompt in flight adds its memory.
-    stage = Stage("Scoring", one_by_one(scorer.evaluate), threads=1)
-    return scorer.summarise(stage.collect(per_prompt, progress))

@@ -7,6 +7,7 @@ import msgspec
 from bson import ObjectId
 from pymongo import UpdateOne
 
+from ...benchmark.samples import NOTHING_FOUND
 from ..curation.decisions import Decision, Opinion
 from ..curation.review import ALL_REASONS, Review, State, painting_of
 from .close_ups import SIDE, CloseUp
@@ -159,7 +160,8 @@ def _note(review: Review, name: str) -> str | None:
         return "; ".join(f"{each.by}: {each.reason or each.verdict or 'box'}" for each in opinions)
     if state == "doubtful":
         guess = doubt and f"{doubt.reason}? {doubt.probability:.0%}"
-        return ", ".join(filter(None, [guess, review.samples[name].review and "no SAM mask"]))
+        why = review.samples[name].review
+        return ", ".join(filter(None, [guess, "no SAM mask" if why == NOTHING_FOUND else why]))
     return "audit" if state == "audit" else None
 
 

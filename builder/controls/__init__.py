@@ -38,6 +38,8 @@ def build_controls(
     review = Review(work)
     parent = review.workspace
     started = parent.manifest
+    if started.recipe.grid is not None:
+        raise UserError(f"{work} holds SCROD's cars. Controls are for street scenes.")
     if started.recipe.controls is not None:
         raise UserError(f"{work} holds controls already. Give the workspace that they mirror.")
     jobs = list(plan(review, settings.kinds, recipe.per_scene))[:limit]

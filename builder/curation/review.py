@@ -117,7 +117,7 @@ class Review:
             return "conflict"
         if self.samples[name].review or (doubt and doubt.probability >= TRUSTED):
             return "doubtful"
-        return "trusted" if doubt else "untriaged"
+        return "trusted" if doubt or self.samples[name].trial else "untriaged"
 
     def in_state(self, *states: State) -> list[str]:
         """In the order of `states`, and within each the most doubtful first."""

@@ -43,7 +43,10 @@ def select(review: Review, accept_triage: bool, unreviewed: bool) -> Selection:
     rejections = [it for it in (*judged, *outcomes) if isinstance(it, Rejection)]
     earlier = _repainted(review, outcomes)
     if held := sum(isinstance(it, Rejection) and not it.by for it in judged):
-        log.warning(f"Left out {plural(held, 'unreviewed painting')} in which SAM found nothing.")
+        why = some(sorted({it.reason for it in judged if isinstance(it, Rejection) and not it.by}))
+        log.warning(
+            f"Left out {plural(held, 'unreviewed painting')} ({why}). See `oddroad curate`."
+        )
     curation = Curation(
         kept=tally(it.kept_by for it in samples if it.kept_by and it.kept_by != TRIAGE),
         rejected=tally(it.by for it in (*rejections, *earlier) if it.by),
@@ -78,7 +81,12 @@ def with_box(sample: Sample, box: Box, scene: Scene) -> Sample:
     if not mask.any() or Box.around(mask).area < box.area / 2:
         mask = np.ones_like(mask)
     label = replace(label, box=box, mask=Rle.encode(mask, box, scene.frame), area=int(mask.sum()))
-    return replace(sample, objects=(label,), crowd=crowd_around(label, scene), corrected=True)
+    return replace(
+        sample,
+        objects=(label, *sample.objects[1:]),
+        crowd=crowd_around(label, scene),
+        corrected=True,
+    )
 
 
 def _verdict(review: Review, sample: Sample) -> str | None:

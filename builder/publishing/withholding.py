@@ -95,7 +95,7 @@ def _row(files: ReleaseFiles, stencil: Stencil) -> Row:
 
 def _check_possible(release: Release) -> None:
     origin = release.manifest.origin
-    painter = origin.recipe["painter"]
+    painter = origin.recipe.get("painter", {})
     if origin.scenes.name not in LAYOUTS:
         raise UserError(
             f"Others could not derive the labels of {release.identity} from their own copy of its "

@@ -11,7 +11,7 @@ from ...core.errors import UserError, unknown
 from ...core.files import PathLike, read_text
 from ...core.plugins import load_plugin
 from ...core.records import settings_from
-from .recipe import MAY_BE_PATHS, OF_THE_MACHINE, TERMS, Recipe, Table
+from .recipe import MAY_BE_PATHS, OF_THE_MACHINE, STEPS, TERMS, Recipe, Table
 
 _BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"), key=lambda it: it.stem)
@@ -56,8 +56,8 @@ def _owning_up(recipe: Recipe, base: Table) -> Recipe:
         return recipe
     changed = [
         f"{part}.{key}"
-        for part in ("placing", "painter")
-        for key, value in getattr(recipe, part).items()
+        for part in ("placing", "painter", "grid", *STEPS)
+        for key, value in (getattr(recipe, part) or {}).items()
         if value != base.get(part, {}).get(key) and key not in (*TERMS, *OF_THE_MACHINE)
     ]
     switched = [key for key in changed if key.endswith(".use")]
@@ -94,12 +94,14 @@ def _start_of(own: Table) -> Table:
 
 def _with_files_beside(own: Table, path: Path) -> Table:
     """A word list or a model that a recipe's file names may lie beside that file."""
-    painter = own.get("painter")
-    if path in _BUILT_IN.values() or not isinstance(painter, dict):
-        return own
-    named = {key: it for key in MAY_BE_PATHS if isinstance(it := painter.get(key), str)}
-    found = {key: str(path.parent / it) for key, it in named.items() if (path.parent / it).exists()}
-    return {**own, "painter": painter | found}
+    tables = {part: it for part in ("painter", *STEPS) if isinstance(it := own.get(part), dict)}
+    for part, table in ({} if path in _BUILT_IN.values() else tables).items():
+        named = {key: it for key in MAY_BE_PATHS if (it := table.get(key)) and isinstance(it, str)}
+        found = {
+            key: str(path.parent / it) for key, it in named.items() if (path.parent / it).exists()
+        }
+        own = {**own, part: table | found}
+    return own
 
 
 def _built_in(name: object) -> Table:

@@ -12,7 +12,8 @@ from ...core.records import Record
 Table = dict[str, Any]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
-MAY_BE_PATHS = ("model", "sam", "words")
+STEPS = ("cut", "recolour", "rotate", "upscale", "outpaint")
+MAY_BE_PATHS = ("model", "sam", "words", "controlnet", "lora")
 TERMS = ("licence", "credit")
 OF_THE_MACHINE = ("device", "precision", "batch_size")
 
@@ -22,12 +23,19 @@ class Recipe(Record, frozen=True, omit_defaults=True):
 
     name: str
     description: str
-    per_scene: Count
+    per_scene: Count = 1
     source: Table = {}  # noqa: RUF012
     placing: Table = {}  # noqa: RUF012
     painter: Table = {}  # noqa: RUF012
     controls: Table | None = None
     """Set in a recipe that is made from a workspace, whose other tables it then takes."""
+    grid: Table | None = None
+    """Set in a SCROD recipe, which has steps in place of a placing and a painter."""
+    cut: Table | None = None
+    recolour: Table | None = None
+    rotate: Table | None = None
+    upscale: Table | None = None
+    outpaint: Table | None = None
     limit: Count | None = None
     max_scenes: Count | None = None
     """For a build that names no scenes."""
@@ -38,6 +46,20 @@ class Recipe(Record, frozen=True, omit_defaults=True):
     @property
     def painter_name(self) -> str:
         return str(self.painter.get("use")).lower()
+
+    @property
+    def steps(self) -> dict[str, Table]:
+        tables = {name: getattr(self, name) for name in STEPS}
+        return {name: it for name, it in tables.items() if it and it.get("use") != "none"}
+
+    def on_machine(self, device: str | None, precision: str | None = None) -> "Recipe":
+        """A copy whose models run there."""
+        uses = {name: str(table.get("use")).lower() for name, table in self.steps.items()}
+        parts = [name for name, use in uses.items() if use != "transfer" and ":" not in use]
+        recipe = self if self.grid else self.with_settings("source", device=device)
+        for part in ["painter"] if self.painter_name == "inpaint" else parts:
+            recipe = recipe.with_settings(part, device=device, precision=precision)
+        return recipe
 
     def with_settings(self, part: str, **settings: object) -> "Recipe":
         """A copy in which the table `part` has those of the settings that are not None."""
@@ -55,11 +77,17 @@ class Recipe(Record, frozen=True, omit_defaults=True):
             }
 
         painter = cleaned(self.painter) if self.painter_name == "inpaint" else self.painter
-        return replace(self, source=cleaned(self.source), painter=painter)
+        steps = {name: cleaned(table) for name, table in self.steps.items()}
+        return replace(self, source=cleaned(self.source), painter=painter, **steps)
+
+
+def without_places(table: Table) -> Table:
+    """Less what says only where a model lies and runs. Its revision tells which it is."""
+    return {key: it for key, it in table.items() if key not in (*MAY_BE_PATHS, *OF_THE_MACHINE)}
 
 
 def _last_name(value: object) -> object:
-    if isinstance(value, str) and (path := Path(value).expanduser()).exists():
+    if value and isinstance(value, str) and (path := Path(value).expanduser()).exists():
         return path.resolve().name
     return value
 

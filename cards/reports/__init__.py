@@ -8,7 +8,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ...benchmark.analyses import Assessment, assess_all
+from ...benchmark.analyses import Assessment
+from ...benchmark.cars import CarAssessment
+from ...benchmark.evaluating import assess_all
 from ...benchmark.readers import BoxFormat
 from ...benchmark.release import Release
 from ...benchmark.scoring import Settings
@@ -19,6 +21,7 @@ from ...core.folders import Manifest, own_folder
 from ..rendering import render
 from .across import Across
 from .assets import Assets
+from .cars import CarsView
 from .views import DetectorView, ReleaseView
 
 
@@ -45,14 +48,21 @@ def report(
 
 
 def write_report(
-    assessments: Sequence[Assessment], out: PathLike, progress: Progress = silent
+    assessments: Sequence[Assessment | CarAssessment], out: PathLike, progress: Progress = silent
 ) -> Path:
     with own_folder(out, ReportManifest()) as folder:
-        by_release = defaultdict(list)
-        for view in Stage("Analysing", one_by_one(DetectorView)).collect(assessments, progress):
-            by_release[view.release].append(view)
-        sections, assets = [ReleaseView(views) for views in by_release.values()], Assets()
-        page = render("report.html", sections=sections, across=Across(sections), assets=assets)
+        streets, cars = defaultdict(list), defaultdict(list)
+        scored = [each for each in assessments if isinstance(each, Assessment)]
+        for view in Stage("Analysing", one_by_one(DetectorView)).collect(
+            scored, progress if scored else silent
+        ):
+            streets[view.release].append(view)
+        for each in assessments:
+            if isinstance(each, CarAssessment):
+                cars[each.scorer].append(each)
+        sections, assets = list(map(ReleaseView, streets.values())), Assets()
+        values = {"sections": sections, "car_sections": list(map(CarsView, cars.values()))}
+        page = render("report.html", **values, across=Across(sections), assets=assets)
 
         for name in set(ReportManifest.read(folder).files) - assets.files.keys():
             (folder / name).unlink(missing_ok=True)

@@ -57,7 +57,7 @@ def _distinct_ends(groups: list[Recall]) -> tuple[Recall, Recall] | None:
 
 
 def _place_or_meaning(explanation: Explanation) -> Iterator[str]:
-    if explanation.place and explanation.concept:
+    if explanation.place and explanation.position and explanation.concept:
         verdict = {
             "place": "Place matters more than meaning",
             "concept": "Meaning matters more than place",
@@ -65,7 +65,8 @@ def _place_or_meaning(explanation: Explanation) -> Iterator[str]:
         }[explanation.stronger]
         yield (
             f"{verdict}: where an object stands explains {explanation.place.value:.0%} of the "
-            f"misses, and what it is {explanation.concept.value:.0%}."
+            f"misses, and what it is {explanation.concept.value:.0%}. Its position within a scene "
+            f"accounts for {explanation.position.value:.0%}."
         )
 
 

@@ -7,10 +7,10 @@ from math import ceil, sqrt
 import numpy as np
 from msgspec.structs import replace
 
-from ....benchmark.analyses.subgroups_findings import Finding, confirmed, cure
-from ....benchmark.analyses.subgroups_leads import Lead
-from ....benchmark.analyses.subgroups_rates import TAIL, chance_of_at_least, worth_of_cars
-from ....benchmark.analyses.subgroups_table import Where, changes
+from ....benchmark.cars.statistics.findings import Finding, confirmed, cure
+from ....benchmark.cars.statistics.leads import Lead
+from ....benchmark.cars.statistics.rates import TAIL, chance_of_at_least, worth_of_cars
+from ....benchmark.cars.statistics.table import Where, changes
 from ....benchmark.truth import Indices
 from .grid import Probes, joined
 from .ledger import Ledger

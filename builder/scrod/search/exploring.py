@@ -6,8 +6,8 @@ from math import ceil
 
 import numpy as np
 
-from ....benchmark.analyses.subgroups_leads import Lead
-from ....benchmark.analyses.subgroups_table import Where
+from ....benchmark.cars.statistics.leads import Lead
+from ....benchmark.cars.statistics.table import Where
 from ....benchmark.truth import Flags, Indices
 from .grid import Grid, joined
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ....benchmark.analyses.subgroups_table import Table, Values, Where, inside
+from ....benchmark.cars.statistics.table import Table, Values, Where, inside
 from ....benchmark.truth import Flags, Floats, Indices
 
 

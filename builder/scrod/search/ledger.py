@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ....benchmark.analyses.subgroups_rates import Tally
+from ....benchmark.cars.statistics.rates import Tally
 from ....benchmark.truth import Flags, Floats, Indices
 from ....core.records import Record
 from .grid import Grid, Probes

@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from ....benchmark.analyses.subgroups_findings import MOST_TRIED, Finding
-from ....benchmark.analyses.subgroups_leads import bar_for, leads
-from ....benchmark.analyses.subgroups_rates import Rate
+from ....benchmark.cars.statistics.findings import MOST_TRIED, Finding
+from ....benchmark.cars.statistics.leads import bar_for, leads
+from ....benchmark.cars.statistics.rates import Rate
 from .confirming import Claim, Confirmer, Evidence
 from .exploring import Explorer
 from .grid import Grid, Probe, Probes, Space

@@ -1,0 +1,154 @@
+"""Running one step for many cars. Each result is kept under the hash of all that went into it."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...benchmark.samples import Patch
+from ...core.devices import free_memory
+from ...core.engine import Progress, Stage
+from ...core.errors import UserError
+from ...core.files import digest
+from ...core.journal import Journal
+from ...core.models import ModelRef
+from ...core.pictures import Pixels
+from ...core.records import Record
+from ..recipes import Table, implementation
+from ..recipes.recipe import without_places
+from ..workspace import Workspace
+from .steps import BUILT_IN, Step, Task
+
+
+class Call(NamedTuple):
+    """A task, with its picture by hash."""
+
+    picture: str
+    seed: int = 0
+    prompt: str = ""
+    colour: str = ""
+    angle: float = 0
+    layers: tuple[Patch, ...] = ()
+    """The cars that stand on the picture."""
+
+
+class Done(Record, frozen=True, omit_defaults=True):
+    id: str
+    picture: str = ""
+    is_cut: bool = False
+    """Whether the picture has alpha."""
+    failure: str | None = None
+    growth: float = 0
+
+
+Finish = Callable[[str, Task, Pixels], Done]
+"""Makes the record of a key, from its task and the step's answer."""
+
+
+class Steps:
+    """A recipe's steps. Only the one that is running has its model in memory."""
+
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self._tables = tables
+        made = {name: self.make(name) for name in tables}
+        self.random = {name for name, step in made.items() if step.is_random}
+        self._unloaded = made
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tables
+
+    def make(self, name: str) -> Step:
+        step, settings = implementation(name, self._tables[name], BUILT_IN)
+        return step(settings)
+
+    def models(self, name: str | None = None) -> tuple[ModelRef, ...]:
+        own = (step for key, step in self._unloaded.items() if name in (None, key))
+        return tuple(dict.fromkeys(model for step in own for model in step.models))
+
+    def identity(self, name: str) -> bytes:
+        """All but its input that decides a step's answer."""
+        revisions = [model.revision for model in self.models(name)]
+        return msgspec.json.encode((without_places(self._tables[name]), revisions), order="sorted")
+
+
+class Cache:
+    def __init__(
+        self, steps: Steps, workspace: Workspace, lender: Workspace | None, progress: Progress
+    ) -> None:
+        """What `lender` has made is copied, and not made again."""
+        self._steps, self._progress, self._lender = steps, progress, lender
+        self._pictures, self._done = workspace.pictures, _journal(workspace.path)
+        self._lent = _journal(lender.path) if lender else {}
+
+    def stored(self, key: str, task: Task, pixels: Pixels) -> Done:
+        return Done(key, self._pictures.put(pixels), is_cut=pixels.shape[2] == 4)
+
+    def run(
+        self,
+        name: str,
+        label: str,
+        calls: Sequence[Call],
+        load: Callable[[Call], Pixels] | None = None,
+        finish: Finish | None = None,
+    ) -> list[Done]:
+        """Equal calls are made once, and the model is loaded only if any is new."""
+        load, finish = (
+            load or (lambda call: self._pictures.get(call.picture)),
+            finish or self.stored,
+        )
+        identity = self._steps.identity(name)
+        if name not in self._steps.random:
+            calls = [call._replace(seed=0) for call in calls]
+        keys = [digest(identity + msgspec.json.encode(call))[:32] for call in calls]
+        if due := [
+            (key, call)
+            for key, call in dict(zip(keys, calls, strict=True)).items()
+            if not self._has(key)
+        ]:
+            self._work(self._steps.make(name), label, due, load, finish)
+            free_memory()
+        done = {key: self._done[key] for key in set(keys)}
+        return [done[key] for key in keys]
+
+    def _has(self, key: str) -> bool:
+        if self._lender and key not in self._done and (lent := self._lent.get(key)):
+            if lent.picture:
+                self._pictures.take_from(self._lender.pictures, lent.picture)
+            self._done.add([lent])
+        done = self._done.get(key)
+        return bool(done and (not done.picture or done.picture in self._pictures))
+
+    def _work(
+        self,
+        step: Step,
+        label: str,
+        due: Sequence[tuple[str, Call]],
+        load: Callable[[Call], Pixels],
+        finish: Finish,
+    ) -> None:
+        step.load()
+        in_use = threading.Lock()
+
+        def work(batch: Sequence[tuple[str, Call]]) -> Iterator[Done]:
+            tasks = [Task(load(it), it.seed, it.prompt, it.colour, it.angle) for _, it in batch]
+            with in_use:
+                answers = step(tasks)
+            for (key, _), task, answer in zip(batch, tasks, answers, strict=True):
+                if isinstance(answer, str):
+                    yield Done(key, failure=answer)
+                elif answer.dtype != np.uint8 or answer.shape[2:] not in ((3,), (4,)):
+                    raise UserError(f"{type(step).__name__} must return RGB or RGBA of uint8.")
+                else:
+                    yield finish(key, task, answer)
+
+        # One thread reads and stores while the other has the model.
+        Stage(label, work, step.batch_size, threads=2).run(
+            due, keep=self._done.add, progress=self._progress
+        )
+
+
+def _journal(work: Path) -> Journal[Done]:
+    return Journal(work / "steps.jsonl", Done)
