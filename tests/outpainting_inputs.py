@@ -2,11 +2,21 @@
 
 import diffusers
 import numpy as np
+import pytest
 import torch
 import transformers
 from checkpoints import TINY_TEXT, tokenizer
 from helpers import WIDTH, save, street
 from oddroad.builder.scrod.training.adapter import add_adapter, save_adapter
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """On models this small, more threads only wait for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
 
 
 def stock(model, lora=None):

@@ -32,6 +32,12 @@ def test_the_difference_is_paired_and_whole_cars_are_resampled():
     assert (result.cars, result.pairs, "whole cars" in result.intervals) == (12, 96, True)
 
 
+def test_a_few_images_that_did_not_grow_prove_little():
+    result = compared("aabb", [[0.0, 0.0]] * 4)
+    assert result.with_lora.grown.interval == pytest.approx((0, 0.49), abs=0.001)
+    assert result.difference.grown.interval == pytest.approx((-0.49, 0.49), abs=0.001)
+
+
 def test_a_failure_takes_its_pair_out():
     result = compared("aaa", [[0.2, 0.0], [0.9, NO_CAR], [0.0, 0.1]])
     assert (result.without_lora.growth.value, result.difference.growth.value) == (0.1, -0.05)

@@ -9,16 +9,25 @@ import torch
 import transformers
 import typer
 from helpers import snapshot
+from huggingface_hub import constants
 from oddroad.builder.scrod.steps.outpainting import Outpainter
 from oddroad.builder.scrod.training import loop, measure_growth, photos, state, train_outpainter
 from oddroad.builder.scrod.training.captions import read_captions
 from oddroad.builder.scrod.training.examples import Example, Examples, after_dropping, augmented
-from oddroad.builder.scrod.training.manifest import ADAPTER, LOSSES, STATE
+from oddroad.builder.scrod.training.manifest import ADAPTER, LOSSES, STATE, OutpainterManifest
 from oddroad.builder.scrod.training.objective import Objective
 from oddroad.cli import outpainting as commands
 from oddroad.core.errors import UserError
+from oddroad.core.files import write_atomic
+from oddroad.core.models import ModelRef
 from oddroad.core.pictures import read_picture
-from outpainting_inputs import prediction, stock, write_bdd100k, write_captioner
+from outpainting_inputs import (
+    one_thread,  # noqa: F401
+    prediction,
+    stock,
+    write_bdd100k,
+    write_captioner,
+)
 from PIL import Image
 from pycocotools.coco import COCO
 from safetensors.torch import load_file
@@ -293,6 +302,25 @@ def test_an_unfinished_lora_is_told(settings, folder, caplog):
         use(trained=0)
     with pytest.raises(UserError, match="format version 2"):
         use(format=2)
+
+
+def test_models_from_the_hub_stay_at_their_commits(settings, unbroken, tmp_path, monkeypatch):
+    def cache(name, commit, folder):
+        shutil.copytree(folder, tmp_path / f"models--owner--{name}/snapshots" / commit)
+        write_atomic(tmp_path / f"models--owner--{name}/refs/main", commit.encode())
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    cache("lora", "c" * 40, unbroken[0])
+    for steps, commit in ((1, "a" * 40), (2, "b" * 40)):
+        cache("sd", commit, settings["model"])
+        train_outpainter(tmp_path / "out", **{**settings, "model": "owner/sd", "steps": steps})
+    assert OutpainterManifest.read(tmp_path / "out").model == ModelRef("owner/sd", "a" * 40)
+    hardware = {"device": "cpu", "precision": "fp32"}
+    outpainter = Outpainter({"model": "owner/sd", "lora": "owner/lora", **hardware})
+    outpainter.load()
+    assert outpainter.models[1] == ModelRef("owner/lora", "c" * 40)
+    torch.testing.assert_close(prediction(outpainter.pipeline), prediction(unbroken[1]))
 
 
 def test_the_command_continues_and_paints_samples(settings, folder):

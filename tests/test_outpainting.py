@@ -7,13 +7,18 @@ import numpy as np
 import pytest
 import torch
 from helpers import blob
-from oddroad.builder.diffusion.inpainter import FLAGGED
+from oddroad.builder.diffusion.pipelines import FLAGGED
 from oddroad.builder.scrod.steps import Task
 from oddroad.builder.scrod.steps.growth import GROWN, growth
 from oddroad.builder.scrod.steps.outpainting import TOO_SMALL, Outpainter
 from oddroad.builder.scrod.training.manifest import ADAPTER
 from oddroad.core.errors import UserError
-from outpainting_inputs import prediction, stock, write_lora
+from outpainting_inputs import (
+    one_thread,  # noqa: F401
+    prediction,
+    stock,
+    write_lora,
+)
 from PIL import Image
 from safetensors.torch import load_file, save_file
 

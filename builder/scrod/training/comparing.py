@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....benchmark.scoring.resampling import MIN_DRIVES, Resamples, interval
+from ....benchmark.scoring.resampling import MIN_DRIVES, Resamples, interval, wilson
 from ....benchmark.truth import CocoImage, Floats
 from ....core.errors import UserError, some
 from ....core.records import Record
@@ -60,15 +60,21 @@ def compared(cars: Sequence[str], growths: Sequence[Sequence[float | str]]) -> O
     images = [CocoImage(at, scene=cars[at], group=cars[at]) for at in whole]
     resamples = Resamples.of(images, np.arange(len(whole)))
 
-    def estimate(values: Floats) -> Estimate:
+    def estimate(values: Floats, *within: float) -> Estimate:
         means = resamples.mean(values)
-        return Estimate(round(float(means[0]), 5), interval(means[1:]))
+        ends = (*interval(means[1:]), *within)
+        return Estimate(round(float(means[0]), 5), (min(ends), max(ends)))
 
     grew = np.array([growths[at] for at in whole], float).T
-    columns = ([*it, it[1] - it[0]] for it in (grew, (grew > GROWN).astype(float)))
-    without, with_lora, difference = (
-        Figures(estimate(mean), estimate(share)) for mean, share in zip(*columns, strict=True)
+    grown = (grew > GROWN).astype(float)
+    # Resamples cannot vary what never happened: 0 of 4 is no proof of 0%. Wilson's bounds can.
+    without, with_lora = (
+        Figures(estimate(values), estimate(flags, *wilson(flags.mean(), len(whole))))
+        for values, flags in zip(grew, grown, strict=True)
     )
+    change, unseen = grown[1] - grown[0], wilson(0, len(whole))[1]
+    within = (change.mean() + np.array([-unseen, unseen])).clip(-1, 1).round(5).tolist()
+    difference = Figures(estimate(grew[1] - grew[0]), estimate(change, *within))
     meaning = "95% intervals, from resamples of whole cars"
     if resamples.unit != "drive":
         meaning = f"95% intervals for these cars only: under {MIN_DRIVES}, scenes are resampled"

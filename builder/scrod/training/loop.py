@@ -1,6 +1,8 @@
 """From the last checkpoint to the last step."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from heapq import nsmallest
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,8 @@ from .learner import Learner
 from .manifest import LOSSES, SAMPLES, OutpainterManifest, Pace
 from .sheets import Cell, sheet
 from .state import State
+
+_CAR_SHARE = 0.15
 
 
 class Loop:
@@ -86,9 +90,15 @@ class Loop:
             write_atomic(folder / SAMPLES / f"step-{len(losses):06}.png", self._samples())
         replace(self._manifest, trained=len(losses)).write(folder)
 
+    @cached_property
+    def _sampled(self) -> list[Example]:
+        """Of the first few, those that show about as much as a car takes. Many show a speck."""
+        first = (self._examples[place] for place in range(4 * self._pace.samples))
+        return nsmallest(self._pace.samples, first, lambda it: abs(it.shown.mean() - _CAR_SHARE))
+
     def _samples(self) -> bytes:
         """The same examples and seeds each time. A scene is shown as the model left it."""
-        examples = [self._examples[place] for place in range(self._pace.samples)]
+        examples = self._sampled
         tasks = [
             Task(np.dstack([it.picture, it.shown * np.uint8(255)]), it.seed, it.caption)
             for it in examples

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
 
+from ....core.devices import free_memory
 from ....core.engine import Progress, Stage
 from ....core.journal import Journal
 from ....core.pictures import PictureStore, Pixels
 from ....core.records import Record
 from ..steps import Step, Task
-from .memory import free_memory
 
 
 class _Made(Record, frozen=True):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from ....core.devices import Precision
+from ....core.devices import Precision, free_memory
 from ....core.engine import Progress, silent
 from ....core.errors import UserError, log, plural, require_extra
 from ....core.files import PathLike
@@ -22,7 +22,6 @@ from ..steps.running import Running
 from .captions import CAPTIONER, find_captioner, read_captions, write_captions
 from .examples import Examples, hash_of
 from .manifest import ADAPTER, Learning, OutpainterManifest, Pace
-from .memory import free_memory
 from .photos import Labelled, list_photos, with_objects
 from .state import State
 
