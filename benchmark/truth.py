@@ -142,15 +142,10 @@ class Truth:
         image, crowd = np.divmod(np.repeat(np.arange(len(counts)), counts), 2)
         controls = [sample.control for sample in release.samples if sample.control]
         concepts = [label.concept for sample in release.samples for label in sample.objects]
-        return cls(
-            images,
-            image,
-            box_array(boxes),
-            crowd == 1,
-            concepts,
-            release.identity,
-            labels,
-            controls,
+        truth = cls(images, image, box_array(boxes), crowd == 1, concepts, release.identity, labels)
+        trials = [sample.trial for sample in release.samples if sample.trial]
+        return replace(
+            truth, controls=controls, trials=trials, search=release.manifest.origin.search
         )
 
     @classmethod

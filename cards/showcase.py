@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..benchmark.analyses import size_classes
 from ..benchmark.geometry import Box
-from ..benchmark.samples import Patch, Sample, Scene, compose
+from ..benchmark.samples import Label, Patch, Sample, Scene, compose
 from ..core.engine import Stage, one_by_one
 from ..core.pictures import Pixels, encode_jpeg
 from .charts import Bar, Series, bar_chart, point_chart
@@ -22,7 +22,7 @@ _GREY = 128
 
 
 class Exhibit(NamedTuple):
-    concept: str
+    caption: str
     box: Box
     frame: Box
     patches: Sequence[Patch]
@@ -44,7 +44,7 @@ class Showcase:
         load: Callable[[str, str], Pixels],
     ) -> Self:
         exhibits = [
-            Exhibit(label.concept, label.box, scene.frame, sample.patches, scene.pixels)
+            Exhibit(_caption(sample, label), label.box, scene.frame, sample.patches, scene.pixels)
             for sample in samples
             for scene in [scenes[sample.scene]]
             for label in sample.objects
@@ -77,7 +77,7 @@ class Showcase:
         for index, tile in enumerate(Stage("Drawing", one_by_one(self._tile)).collect(shown)):
             x, y = index % _COLUMNS * across, index // _COLUMNS * down
             sheet.paste(tile, (x, y))
-            draw.text((x, y + tile.height + 2), shortened(shown[index].concept, 40), "black", font)
+            draw.text((x, y + tile.height + 2), shortened(shown[index].caption, 40), "black", font)
         return encode_jpeg(np.asarray(sheet), 85)
 
     def _tile(self, exhibit: Exhibit) -> Image.Image:
@@ -90,6 +90,10 @@ class Showcase:
         corners = [scale * each for each in box.moved(-window.x, -window.y).corners]
         ImageDraw.Draw(tile).rectangle(corners, outline="#f5c542")
         return tile
+
+
+def _caption(sample: Sample, label: Label) -> str:
+    return ", ".join(sample.trial.attributes.values()) if sample.trial else label.concept
 
 
 def _counts(title: str, counts: Mapping[str, int]) -> bytes:

@@ -117,9 +117,8 @@ class Weights:
         """Load a transformers model, and refuse one that would be left partly random."""
         import torch
 
-        model, report = self.load(
-            model_class, dtype=torch.float32, output_loading_info=True, **options
-        )
+        options = {"dtype": torch.float32, **options}
+        model, report = self.load(model_class, output_loading_info=True, **options)
         if missing := report["missing_keys"]:
             raise UserError(
                 f"'{self.ref.id}' lacks {len(missing)} of the weights of a {model_class.__name__}. "

@@ -74,12 +74,10 @@ class _Captioner:
 
         self._processor = weights.load(Blip2Processor)
         # Not by `load_network`: in full precision its weights alone take 15 GB.
-        network, report = weights.load(
-            Blip2ForConditionalGeneration, dtype=dtype_of(precision), output_loading_info=True
+        self._device, self._dtype = device, dtype_of(precision)
+        self._network = weights.load_network(
+            Blip2ForConditionalGeneration, device, dtype=self._dtype
         )
-        if report["missing_keys"]:
-            raise UserError(f"'{weights.ref.id}' lacks weights to caption with. Give {CAPTIONER}.")
-        self._network, self._device, self._dtype = network.to(device), device, dtype_of(precision)
 
     def prepare(self, photo: Labelled) -> tuple[str, "torch.Tensor"]:
         picture = Image.fromarray(read_picture(photo.path))
