@@ -34,7 +34,8 @@ class Sought(Record, frozen=True):
 
     detector: str
     where: dict[str, str]
-    shared: bool
+    bar: float
+    """The rate above which that detector's is high."""
     cure: tuple[str, str] | None
     """An attribute, and the value that removes the error."""
 

@@ -111,6 +111,8 @@ class Trial(Record, frozen=True, omit_defaults=True):
     seed: int
     half: Literal[0, 1]
     """0 finds systematic errors, and 1 confirms them."""
+    fixed_car: bool = False
+    """Whether the seed varies only the background."""
     confirms: tuple[int, ...] = ()
     cures: tuple[int, ...] = ()
     """From a search: the findings that it shows, and those that it shows changed."""

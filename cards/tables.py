@@ -60,4 +60,4 @@ def _shown(cell: Cell) -> str:
 def _as_spreadsheet_cell(cell: Cell) -> Cell:
     """A spreadsheet would run text that starts like a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+    return f"'{cell}" if is_formula and not re.fullmatch(r"-[0-9]+(\.[0-9]+)?", str(cell)) else cell

@@ -133,6 +133,8 @@ def _show_cars(scores: "CarScores") -> None:
         )
     else:
         output.result("No systematic error was confirmed.")
+    if scores.limit:
+        output.result(scores.limit)
     output.note(
         f"{plural(scores.images, 'image')}, and {scores.left_out:,} left out in their background's "
         "colour. Intervals resample whole cars."
@@ -152,6 +154,8 @@ def show_search(done: "Searched") -> None:
         output.result(f"\nThe findings are the release {done.release}.")
     else:
         output.result("No systematic error was confirmed, so there is no release.")
+    if done.limit:
+        output.result(done.limit)
     cost = done.cost
     output.note(
         f"It cost {cost.seconds:,.0f} s, {cost.seconds / done.grid_seconds:.1%} of the grid: "

@@ -26,7 +26,9 @@ def side_view(number=0, faces_left=True):
 
 def write_cars(folder, each=1, kinds=("sedan", "SUV")):
     for number, (kind, turn) in enumerate((kind, turn) for kind in kinds for turn in range(each)):
-        save(side_view(number % 12, number % 2 == 0), folder / kind / f"{turn}.png")
+        picture = side_view(number % 12, number % 2 == 0).copy()
+        picture[0, number] = 250  # no two are copies
+        save(picture, folder / kind / f"{turn}.png")
     return folder
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from collections import Counter
 from itertools import islice
 
@@ -68,6 +69,20 @@ def test_the_order_has_every_cell_once(tmp_path):
     )
 
 
+def test_a_type_with_few_photos_gets_every_colour_and_copies_count_once(tmp_path):
+    write_cars(tmp_path, each=40), write_cars(tmp_path / "more", each=3, kinds=["van"])
+    shutil.copytree(tmp_path / "sedan", tmp_path / "sedan/copies")
+    for number, path in enumerate(tmp_path.glob("more/van/*")):
+        save(cars.side_view(number)[1:], tmp_path / "van/images" / path.name)
+    shutil.rmtree(tmp_path / "more")
+    grid, _ = prepare(recipe("scrod-photo"), tmp_path)
+    assert grid.seeds == {"sedan": 40, "suv": 40, "van": 3}
+    pairs = Counter(
+        (it.attributes["type"], it.attributes["colour"]) for it in islice(grid.shots(0), 726)
+    )
+    assert len(pairs) == 33 and len(set(pairs.values())) == 1
+
+
 def test_each_step_is_called_as_rarely_as_can_be(photos, tmp_path):
     chosen = recipe("scrod-plain", *FEW)
     assert builder.build(chosen, tmp_path / "work", source=photos, limit=30).made == 30
@@ -91,7 +106,7 @@ def test_each_step_is_called_as_rarely_as_can_be(photos, tmp_path):
     assert released(tmp_path / "c", chosen, photos).fingerprint == verify(release)
     with pytest.raises(UserError, match="other settings"):
         builder.build(
-            recipe("scrod-plain", *FEW, "rotate.quality=2"), tmp_path / "work", source=photos
+            recipe("scrod-plain", *FEW, "rotate.model=B"), tmp_path / "work", source=photos
         )
 
 
@@ -268,6 +283,8 @@ def test_detectors_are_asked_for_classes(scored, tmp_path):
             return Detections([[0, 0, 9, 9]], [1])
 
     assert detect(scored[0], Open(), tmp_path / "open").manifest.detector.prompts == (PROMPT,)
+    with pytest.raises(UserError, match="Leave out --prompt"):
+        detect(scored[0], Open(), tmp_path / "easy", prompts=["car"])
     with pytest.raises(UserError, match="the class decides"):
         detect(scored[0], Nameless(), tmp_path / "nameless")
 
@@ -301,11 +318,13 @@ def test_a_search_resumes_and_saves_findings_for_other_detectors(tmp_path):
         own.searched_against == ("Classifier",)
         and own.subgroups[0].errors["Classifier"].rate.rate == 1
     )
-    assert other.subgroups[0].errors["Flawless"].rate.rate == 0
+    (unmoved,) = other.subgroups
+    assert (unmoved.errors["Flawless"].rate.rate, unmoved.cure, unmoved.shared) == (0, None, False)
     assert "only Classifier’s" in cards.report(runs, tmp_path / "report").read_text("utf-8")
 
 
-def test_a_search_that_finds_nothing_says_so(photos, tmp_path):
+def test_a_search_that_finds_nothing_says_so(tmp_path_factory, tmp_path):
+    photos = write_cars(tmp_path_factory.mktemp("six"), each=3)
     settings = [
         word for it in (*cars.SMALL, "recolour.use=cars:Recolour") for word in ("--set", it)
     ]
@@ -314,6 +333,7 @@ def test_a_search_that_finds_nothing_says_so(photos, tmp_path):
         "scrod", "search", "--detector", "cars:Flawless", *options, *settings, cwd=ROOT / "tests"
     )
     assert "No systematic error" in done.stdout and not (tmp_path / "release").exists()
+    assert "one type alone can be confirmed for sedan, suv" in done.stdout
 
 
 def test_cut_outs_need_no_model_and_the_card_rebuilds_them(tmp_path):
@@ -362,11 +382,17 @@ def test_photos_need_a_type(photos, tmp_path):
 def test_the_real_classes_lead_from_photos_to_a_report(name, photos, checkpoint, tmp_path):
     """Random weights paint noise, in which no SAM finds a car, so the middle is cut out."""
     import scrod_checkpoints as tiny
+    from outpainting_inputs import write_lora
 
     tables = {"recolour": tiny.controlnet, "rotate": tiny.zero123, "upscale": tiny.upscaler}
     tables = {step: save(tmp_path / step) for step, save in tables.items()}
     if name == "scrod-outpainted":
-        tables["outpaint"] = {"model": str(checkpoint()), **tiny.QUICK}
+        write_lora(checkpoint(), tmp_path / "lora")
+        tables["outpaint"] = {
+            "model": str(checkpoint()),
+            "lora": str(tmp_path / "lora"),
+            **tiny.QUICK,
+        }
     settings = [
         f"{step}.{key}={json.dumps(it)}" for step, own in tables.items() for key, it in own.items()
     ]
@@ -374,7 +400,9 @@ def test_the_real_classes_lead_from_photos_to_a_report(name, photos, checkpoint,
         name, [*cars.SMALL, "cut.use=cars:Middle", "grid.per_car=2", *settings]
     )
     release = released(tmp_path, chosen, photos, limit=6)
-    assert len(release) == 6 and len(release.manifest.origin.models) == len(tables) + 1
+    assert len(release) == 6 and len(release.manifest.origin.models) == (
+        6 if "outpaint" in tables else 4
+    )
     assert str(tmp_path) not in (release.path / "manifest.json").read_text()
     assert "Systematic errors" in cards.report(
         detect(release, Flawless(), tmp_path / "run"), tmp_path / "report"

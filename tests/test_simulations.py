@@ -5,7 +5,14 @@ from collections import Counter
 import numpy as np
 import pytest
 from helpers import write_json
-from oddroad.benchmark.analyses import Assessment, compare, place_against_meaning, recall_by_size
+from oddroad.benchmark.analyses import (
+    Assessment,
+    compare,
+    distinct_ends,
+    place_against_meaning,
+    recall_by_concept,
+    recall_by_size,
+)
 from oddroad.benchmark.analyses.blind_spots import confirmed
 from oddroad.benchmark.geometry import Box
 from oddroad.benchmark.predictions import Predictions
@@ -141,3 +148,20 @@ def test_concepts_that_do_not_repeat_are_not_estimable(tmp_path, concepts, why):
         and why in found.obstacle
         and found.place.value > 0.2
     )
+
+
+def test_concepts_are_not_said_to_differ_by_luck(tmp_path):
+    rng, count = np.random.default_rng(0), 2000
+    boxes, concepts = np.tile([100.0, 100, 50, 50], (count, 1)), np.arange(count) // 20
+    scorer = scorer_of(tmp_path, boxes, [{}] * count, concepts, resamples=200)
+
+    def differ(chance):
+        hit = np.flatnonzero(rng.random(count) < chance)
+        found = Predictions.ordered(None, hit, boxes[hit], np.ones(len(hit)))
+        return distinct_ends(recall_by_concept(Assessment("", scorer, [found])))
+
+    assert sum(bool(differ(0.5)) for _ in range(20)) <= 1
+    assert [it.group for it in differ(np.select([concepts == 7, concepts == 9], [0, 1], 0.5))] == [
+        "7",
+        "9",
+    ]

@@ -7,7 +7,14 @@ from .correlating import Agreement, scene_correlation, synthetic_against_real
 from .explaining import Explanation, place_against_meaning
 from .heatmaps import Heatmap, heatmap, mapped_scenes
 from .paper import PaperRow, paper_table, published_table
-from .recalls import Recall, misses_per_scene, recall_by_concept, recall_by_size, size_classes
+from .recalls import (
+    Recall,
+    distinct_ends,
+    misses_per_scene,
+    recall_by_concept,
+    recall_by_size,
+    size_classes,
+)
 
 __all__ = [
     "Agreement",
@@ -21,6 +28,7 @@ __all__ = [
     "Recall",
     "blind_spots",
     "compare",
+    "distinct_ends",
     "heatmap",
     "mapped_scenes",
     "misses_per_scene",

@@ -14,6 +14,7 @@ from .heatmaps import PAPER_SCORE, mapped_scenes
 _COLUMNS, _ROWS = 16, 10
 _MIN_OBJECTS, _MAX_SHARE = 8, 0.5  # of the finding half, in a region
 _MIN_Z, _PER_SCENE = 2.5, 3
+_FIRST_DRAWS = 2000
 _LEVEL = 0.025  # for all of a detector's regions together, as one side of a 95% interval
 
 
@@ -108,6 +109,10 @@ def _suspects(places: Floats, missed: Floats) -> Iterator[Box]:
 def _chance(missed: Floats, inside: Flags, tried: int, rng: np.random.Generator) -> float:
     """How often as many objects from anywhere in the scene are missed as much."""
     levels, counts = np.unique(missed, return_counts=True)
-    draws = round(30 * max(tried, 10) / _LEVEL)
-    sums = rng.multivariate_hypergeometric(counts, inside.sum(), draws) @ levels
-    return (1 + int((sums >= missed[inside].sum() - 1e-9).sum())) / (1 + draws)
+    chance = 1.0
+    for draws in (_FIRST_DRAWS, round(30 * max(tried, 10) / _LEVEL)):
+        sums = rng.multivariate_hypergeometric(counts, inside.sum(), draws) @ levels
+        chance = (1 + int((sums >= missed[inside].sum() - 1e-9).sum())) / (1 + draws)
+        if chance > 3 * _LEVEL / tried + 3 / draws:  # most are hopeless after the first few
+            break
+    return chance

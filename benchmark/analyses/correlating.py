@@ -24,7 +24,12 @@ def scene_correlation(
     first: Assessment, second: Assessment, prompt: str | None = None
 ) -> Agreement:
     """Of the shares missed in the scenes that both releases have."""
-    return agreement(misses_per_scene(first, prompt), misses_per_scene(second, prompt))
+    shares = misses_per_scene(first, prompt)
+    if first.release and second.release:  # two sources may give different scenes one name
+        ours, theirs = first.release.scenes, second.release.scenes
+        shared = (name for name in shares if name in theirs)
+        shares = {it: shares[it] for it in shared if ours[it].pixels == theirs[it].pixels}
+    return agreement(shares, misses_per_scene(second, prompt))
 
 
 def synthetic_against_real(

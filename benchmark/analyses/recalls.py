@@ -1,5 +1,8 @@
 """Recall by size, by concept and by scene."""
 
+from collections.abc import Sequence
+from statistics import NormalDist
+
 import numpy as np
 
 from ...core.records import Record
@@ -55,6 +58,19 @@ def misses_per_scene(assessment: Assessment, prompt: str | None = None) -> dict[
     names, scenes = np.unique(assessment.objects.scene, return_inverse=True)
     shares = (np.bincount(scenes, assessment.missed(prompt)) / np.bincount(scenes)).round(12)
     return {names.item(at): shares.item(at) for at in np.argsort(-shares, kind="stable")}
+
+
+def distinct_ends(groups: Sequence[Recall]) -> tuple[Recall, Recall] | None:
+    """A low and a high group, if they differ by more than the extremes of so many would."""
+    if len(groups) < 2:
+        return None
+    widening = NormalDist().inv_cdf(1 - 0.025 / len(groups)) / 1.96
+
+    def end(group: Recall, side: int) -> float:
+        return group.recall + widening * (group.interval[side] - group.recall)
+
+    low, high = min(groups, key=lambda it: end(it, 1)), max(groups, key=lambda it: end(it, 0))
+    return (low, high) if end(low, 1) < end(high, 0) else None
 
 
 def _recalls(

@@ -1,5 +1,6 @@
 """Error rates over a SCROD release."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ...core.errors import UserError
 from ...core.records import Record
-from ..coco_classes import CAR
+from ..coco_classes import CAR, PROMPT
 from ..predictions import Predictions
 from ..release import Release
 from ..run import DetectorSettings
@@ -15,6 +16,7 @@ from ..scoring import Settings
 from ..truth import Truth
 from ..versions import Identity
 from .statistics import Rate, Trials, mean_rate, rate_of
+from .statistics.findings import too_few_cars
 from .subgroups import Subgroup, subgroups
 from .verdicts import commonest_errors, is_counted, kind_of_error, verdicts
 
@@ -39,6 +41,8 @@ class CarScores(Record, frozen=True, kw_only=True):
     images: int
     left_out: int
     """Cars in their background's colour."""
+    limit: str | None
+    """Which subgroups have too few cars to be confirmed, in a sentence."""
     searched_against: tuple[str, ...]
     """If there are any, the images were chosen to be hard, and the mean says nothing."""
 
@@ -65,6 +69,7 @@ class CarScorer:
             {name: [each.attributes[name] for each in trials] for name in names},
             [each.car for each in trials],
             [each.half for each in trials],
+            fixed_cars=trials[0].fixed_car,
         )
         # An image's first object is the car under test. A second one hides a part of it.
         self.cars = truth.boxes[np.searchsorted(truth.image, np.arange(len(truth.images)))]
@@ -81,10 +86,8 @@ class CarAssessment:
         detector: DetectorSettings | None = None,
         release: Release | None = None,
     ) -> None:
-        if len(per_prompt) != 1:
-            raise UserError(
-                f"{name} has {len(per_prompt)} prompts. SCROD takes one: leave out --prompt."
-            )
+        if [each.prompt for each in per_prompt] not in ([None], [PROMPT]):
+            raise UserError(f"{name} has prompts of its own. On SCROD, all get COCO's classes.")
         self.name, self.scorer, self.detector, self.release = name, scorer, detector, release
         self.predictions, settings = per_prompt[0].capped(), scorer.settings
         found = verdicts(scorer.cars, self.predictions, settings.iou, settings.threshold)
@@ -105,6 +108,14 @@ class CarAssessment:
             intervals={"error_rate": self.mean.interval},
         )
 
+    @property
+    def limit(self) -> str | None:
+        trials = self.scorer.counted_trials
+        cars = {(it.attributes.get("type", ""), it.car) for it in trials if it.half}
+        in_type = Counter(dict.fromkeys(self.scorer.trials.attributes.get("type", ()), 0))
+        in_type.update(kind for kind, _ in cars)
+        return None if trials[0].fixed_car else too_few_cars(in_type, self.mean.rate)
+
     @cached_property
     def scores(self) -> CarScores:
         truth = self.scorer.truth
@@ -115,6 +126,7 @@ class CarAssessment:
             settings=self.scorer.settings,
             images=len(self.errors),
             left_out=len(truth.images) - len(self.errors),
+            limit=None if truth.search else self.limit,
             searched_against=truth.search.detectors if truth.search else (),
         )
 

@@ -66,12 +66,21 @@ def _found(scorer: "CarScorer", assessments: Sequence["CarAssessment"]) -> Itera
 
 def _saved(scorer: "CarScorer", assessments: Sequence["CarAssessment"]) -> Iterator[Subgroup]:
     search, trials = scorer.truth.search, scorer.counted_trials
-    for number, saved in enumerate(search.findings if search else ()):
+    first = (
+        {tuple(it.where.items()): (at, it) for at, it in [*enumerate(search.findings)][::-1]}
+        if search
+        else {}
+    )
+    for number, saved in sorted(first.values(), key=lambda it: it[0]):
         own = np.array([number in each.confirms for each in trials])
         cured = np.array([number in each.cures for each in trials])
-        shown = next((it for it in assessments if it.name == saved.detector), assessments[0])
-        cure = saved.cure and Counterfactual(*saved.cure, _errors(shown, cured).rate)
-        yield _subgroup(assessments, saved.where, saved.detector, saved.shared, cure, own, cured)
+        fails = {it.name: it for it in assessments if _errors(it, own).rate.rate > saved.bar}
+        cure = None
+        if saved.cure and (shown := fails.get(saved.detector) or next(iter(fails.values()), None)):
+            rate = _errors(shown, cured).rate
+            cure = Counterfactual(*saved.cure, rate) if rate.rate <= saved.bar else None
+        shared = len(fails) == len(assessments) > 1
+        yield _subgroup(assessments, saved.where, saved.detector, shared, cure, own, cured)
 
 
 def _subgroup(

@@ -34,10 +34,12 @@ class CheckedDetector:
         prompts: Sequence[str] | None,
         needs_classes: bool = False,
     ) -> None:
-        """With `needs_classes`, as on SCROD, the usual prompt is COCO's classes."""
+        """With `needs_classes`, as on SCROD, the prompt is COCO's classes."""
         self._detector, self._needs_classes = detector, needs_classes
         if needs_classes and detector.open_vocabulary:
-            prompts = prompts or [coco_classes.PROMPT]
+            if prompts:
+                raise UserError("On SCROD, all detectors get COCO's classes. Leave out --prompt.")
+            prompts = [coco_classes.PROMPT]
         self._in_use = threading.Lock()
         self._is_loaded = False
         model = getattr(detector, "model_ref", None)

@@ -22,16 +22,16 @@ class Inpainter:
         settings: Denoising,
         device: torch.device,
         precision: Precision,
+        in_fp32: str = "--precision fp32 --repaint",
     ) -> None:
+        """`in_fp32` is what the user is told to add, should half precision overflow."""
         self._settings = settings
         self.precision = precision
-        self._pipeline = pipeline = _load(checkpoint, precision).to(device)
+        self.pipeline = pipeline = _load(checkpoint, precision).to(device)
         pipeline.scheduler = scheduler_for(settings.sampler, pipeline.scheduler)
         self.side: int = pipeline.unet.config.sample_size * pipeline.vae_scale_factor
         self.batch_size = settings.batch_size or fitting_images(device, precision, self.side)
-        self._in_batches = Batches(
-            self._paint, pipeline.unet, precision, self.batch_size, "--precision fp32 --repaint"
-        )
+        self._in_batches = Batches(self._paint, pipeline.unet, precision, self.batch_size, in_fp32)
         self._any_cut = False
         log.info(
             f"Painting with {checkpoint.weights.ref.id} on {device} in {precision}: "
@@ -47,7 +47,7 @@ class Inpainter:
         settings = self._settings
         prompts, pictures, masks, seeds = map(list, zip(*requests, strict=True))
         return generate(
-            self._pipeline,
+            self.pipeline,
             prompts,
             seeds,
             settings.negative_prompt,
@@ -62,7 +62,7 @@ class Inpainter:
         )
 
     def _note_long_prompts(self, requests: Sequence[Request]) -> None:
-        tokenizer = self._pipeline.tokenizer or self._pipeline.tokenizer_2
+        tokenizer = self.pipeline.tokenizer or self.pipeline.tokenizer_2
         for prompt, *_ in () if self._any_cut else requests:
             if len(tokenizer(prompt, verbose=False).input_ids) > tokenizer.model_max_length:
                 self._any_cut = True

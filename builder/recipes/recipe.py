@@ -82,8 +82,9 @@ class Recipe(Record, frozen=True, omit_defaults=True):
 
 
 def without_places(table: Table) -> Table:
-    """Less what says only where a model lies and runs. Its revision tells which it is."""
-    return {key: it for key, it in table.items() if key not in (*MAY_BE_PATHS, *OF_THE_MACHINE)}
+    """Less where a model lies and runs. A revision tells which it is, but for a user's own step."""
+    places = () if ":" in str(table.get("use")) else MAY_BE_PATHS
+    return {key: it for key, it in table.items() if key not in (*places, *OF_THE_MACHINE)}
 
 
 def _last_name(value: object) -> object:

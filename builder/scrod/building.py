@@ -9,8 +9,8 @@ from pathlib import Path
 from ...benchmark.samples import Terms
 from ...core import VERSION
 from ...core.engine import Progress
-from ...core.errors import UserError, some
-from ...core.files import PathLike, digest, file_digest
+from ...core.errors import UserError, log, some
+from ...core.files import PathLike, digest
 from ...core.folders import kind_of, own_folder
 from ...core.models import pinned
 from ...core.records import Record, settings_from
@@ -49,7 +49,7 @@ def build_scrod(
         for it in shots
     }
     summary = Summary(
-        scenes=len(backdrops), samples=len(shots), of_grid=len(grid), cars=_cars(grid, steps, shots)
+        scenes=len(backdrops), samples=len(shots), of_grid=len(grid), cars=_cars(steps, shots)
     )
     if dry_run:
         return summary
@@ -85,7 +85,11 @@ def prepare(recipe: Recipe, source: PathLike | None) -> tuple[Grid, Steps]:
             f"A SCROD recipe needs {some(unmet, '; ')}. See `oddroad recipes scrod-plain`."
         )
     steps = Steps(tables)
-    grid = Grid(settings, photos_by_type(source), is_random=bool(steps.random - {"cut"}))
+    photos = photos_by_type(source)
+    if "outpaint" in steps.random and any(len(own) > 1 for own in photos.values()):
+        log.warning("Here a seed changes only the background, so each type's first photo is used.")
+        photos = {kind: own[:1] for kind, own in photos.items()}
+    grid = Grid(settings, photos, is_random=bool(steps.random - {"cut"}))
     if unknown := set(re.findall(r"\{(\w+)\}", settings.prompt)) - {*grid.values, *OF_THE_PROMPT}:
         raise UserError(f"grid.prompt names {some(sorted(unknown))}, which is no attribute.")
     return grid, steps
@@ -104,7 +108,7 @@ def open_studio(
     """In the workspace `out`, which is started or continued."""
     terms = settings_from(recipe.source, _PhotoSettings, "source.")
     photos = [photo for own in grid.photos.values() for photo in own]
-    content = "".join(photo.name + file_digest(photo.path) for photo in photos)
+    content = "".join(photo.name + photo.digest for photo in photos)
     lent = Workspace(Path(lender)) if lender else None
     earlier = Workspace(Path(out)) if kind_of(Path(out)) == "workspace" else lent
     with pinned(earlier.manifest.materials.models if earlier else ()):
@@ -123,10 +127,9 @@ def open_studio(
         yield Studio(grid, steps, workspace, lent, progress)
 
 
-def _cars(grid: Grid, steps: Steps, shots: list[Shot]) -> int:
+def _cars(steps: Steps, shots: list[Shot]) -> int:
     def car(shot: Shot) -> tuple[object, ...]:
-        fixed = "outpaint" in steps.random
-        which = grid.photo(shot.attributes["type"], shot.seed) if fixed else shot.seed
-        return which, *(shot.attributes.get(name) for name in OF_THE_CAR)
+        seed = 0 if "outpaint" in steps.random else shot.seed
+        return seed, *(shot.attributes.get(name) for name in OF_THE_CAR)
 
     return len(set(map(car, shots)))

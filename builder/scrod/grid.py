@@ -120,11 +120,14 @@ class Grid:
         of_car = {name: it for name, it in self.values.items() if name in OF_THE_CAR}
         of_view = {name: it for name, it in self.values.items() if name not in OF_THE_CAR}
         # A round of cars has each combination once, in the other half than the last round did.
-        seeds = [str(number) for number in range(max(self.seeds.values()))]
+        combinations = _balanced(of_car)
         cars = [
-            it for it in _balanced(of_car, seed=seeds) if int(it["seed"]) < self.seeds[it["type"]]
+            car | {"seed": str((shift + turn) % self.seeds[car["type"]])}
+            for turn in range(max(self.seeds.values()))
+            for car, shift in combinations
+            if turn < self.seeds[car["type"]]
         ]
-        views, per_car = _balanced(of_view), self.settings.per_car
+        views, per_car = [view for view, _ in _balanced(of_view)], self.settings.per_car
         for first in range(0, len(views), per_car):
             for car in cars:
                 start = derive_seed(seed, *car.values()) % len(views) // per_car * per_car
@@ -138,9 +141,12 @@ def _texts(name: str, values: Sequence[str | float]) -> list[str]:
     return list(dict.fromkeys(it if name in OF_THE_PROMPT else it.lower() for it in texts))
 
 
-def _balanced(values: Mapping[str, Sequence[str]], **last: Sequence[str]) -> list[dict[str, str]]:
-    """Every combination, as in a Latin square: an attribute moves on when any before it does."""
-    ordered = [*sorted(values.items(), key=lambda it: -len(it[1])), *last.items()]
+def _balanced(values: Mapping[str, Sequence[str]]) -> list[tuple[dict[str, str], int]]:
+    """Every combination, as in a Latin square: an attribute moves on when any before it does.
+
+    Each comes with how far a further attribute would have moved.
+    """
+    ordered = sorted(values.items(), key=lambda it: -len(it[1]))
     rows = []
     for number in range(prod(len(own) for _, own in ordered)):
         row, shift = {}, 0
@@ -148,5 +154,5 @@ def _balanced(values: Mapping[str, Sequence[str]], **last: Sequence[str]) -> lis
             number, digit = divmod(number, len(own))
             shift += digit
             row[name] = own[shift % len(own)]
-        rows.append(row)
+        rows.append((row, shift))
     return rows

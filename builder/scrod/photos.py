@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...core.errors import UserError, some
-from ...core.files import PathLike, existing_folder
+from ...core.errors import UserError, log, some
+from ...core.files import PathLike, existing_folder, file_digest
 from ...core.folders import users_files
 from ...core.pictures import SUFFIXES, Pixels, read_picture
 from ..cutouts import concept_name
@@ -21,6 +21,7 @@ _LAYOUT = "Give a folder with side views in a subfolder for each type, such as s
 class Photo(NamedTuple):
     name: str
     path: Path
+    digest: str
 
     def read(self) -> Pixels:
         """RGBA if it is a cut-out already."""
@@ -49,7 +50,14 @@ def photos_by_type(source: PathLike | None) -> dict[str, list[Photo]]:
         raise UserError(f"{root} has photos of no type: {some(loose)}.\n{_LAYOUT}")
     if not paths:
         raise UserError(f"{root} holds no photos.\n{_LAYOUT}")
+    # A folder that holds all the types is passed over, as is any below a type's.
+    level = int(len({it.parts[0] for it in names}) == 1 and all(len(it.parts) > 2 for it in names))
     found: dict[str, list[Photo]] = {}
+    first: dict[str, Path] = {}
     for name, path in zip(names, paths, strict=True):
-        found.setdefault(concept_name(name.parent.name), []).append(Photo(name.as_posix(), path))
+        photo = Photo(name.as_posix(), path, file_digest(path))
+        if (twin := first.setdefault(photo.digest, name)) != name:  # it could confirm its own error
+            log.warning(f"{name} is a copy of {twin}: not used.")
+        else:
+            found.setdefault(concept_name(name.parts[level]), []).append(photo)
     return dict(sorted(found.items()))

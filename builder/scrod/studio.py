@@ -19,7 +19,7 @@ from ..sampling import store_layers
 from ..surveying import Survey
 from ..workspace import Workspace
 from .cache import Cache, Call, Done, Steps
-from .grid import Grid, Shot
+from .grid import OF_THE_CAR, Grid, Shot
 from .rendering import Car, Rendered, Renderer
 from .staging import stage
 from .steps import COLOURS, Task
@@ -175,8 +175,9 @@ class Studio:
         ]
 
     def _seed_of(self, shot: Shot) -> int:
-        """The same for every attribute, so that a counterfactual changes only what it says."""
-        return derive_seed(self._seed, "outpaint", shot.seed)
+        """Each car has noise of its own, lest all err together. Its views share it."""
+        car = (shot.attributes.get(name, "") for name in OF_THE_CAR)
+        return derive_seed(self._seed, "outpaint", shot.seed, *car)
 
     def _prompt(self, shot: Shot) -> str:
         text = re.sub(
@@ -219,7 +220,13 @@ class Studio:
                 picture = self._opaque(self._pictures.get(picture), scene.width)
             patches = (Patch(picture, 0, 0), *patches)
             review = measured.failure or (GREW if measured.growth > GROWN else None)
-        trial = Trial(shot.attributes, self._unit(shot), shot.seed, grid.half(shot))
+        trial = Trial(
+            shot.attributes,
+            self._unit(shot),
+            shot.seed,
+            grid.half(shot),
+            "outpaint" in self.steps.random,
+        )
         return Sample(shot.id, scene.id, patches, own.labels, (), provenance, review, trial=trial)
 
     def _unit(self, shot: Shot) -> str:

@@ -14,7 +14,7 @@ from ...core.errors import plural
 from ..charts import Bar, bar_chart
 from ..drawing import Axis, Drawing
 from ..gallery import Gallery, Picture
-from ..tables import Table
+from ..tables import Cell, Table
 
 _SEEDS_SHOWN = 16
 
@@ -57,6 +57,8 @@ class CarsView:
             yield f"The table has {plural(len(own) - 3, 'more subgroup')}."
         elif not own:
             yield "No systematic error was confirmed."
+        if not self.truth.search and (limit := assessment.limit):
+            yield limit
 
     def table(self) -> Table:
         """The paper's table 1, with a column for each figure."""
@@ -64,7 +66,7 @@ class CarsView:
         names = [each.name for each in self.assessments]
         rows = []
         for each in (view.subgroup for view in self.subgroups):
-            cells = [each.where.get(name, "-") for name in self.attributes]
+            cells: list[Cell] = [each.where.get(name) for name in self.attributes]
             cells += [each.found_for, each.specific_to]
             rows.append(
                 cells
@@ -83,7 +85,7 @@ class CarsView:
             for each in self.assessments
             for it in (*_figures(each.mean), None, each.result.commonest_wrong_class)
         ]
-        rows.append(["-"] * len(self.attributes) + ["mean", None, *means])
+        rows.append([None] * len(self.attributes) + ["mean", None, *means])
         headings = [
             *self.attributes,
             "found_for",
@@ -105,9 +107,8 @@ class CarsView:
 
     def _view(self, subgroup: Subgroup) -> FindingView:
         """Pictures are judged by the detector that it was found for, if that is here."""
-        shown = next(
-            (it for it in self.assessments if it.name == subgroup.found_for), self.assessments[0]
-        )
+        worst = max(self.assessments, key=lambda it: subgroup.errors[it.name].rate.rate)
+        shown = next((it for it in self.assessments if it.name == subgroup.found_for), worst)
         trials = self.scorer.counted_trials
         changed = subgroup.cure.attribute if subgroup.cure else None
 

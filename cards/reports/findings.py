@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...benchmark.analyses import Comparison, Explanation, Recall
+from ...benchmark.analyses import Comparison, Explanation, distinct_ends
 from ...benchmark.scoring import Result
 from ...core.errors import plural
 
 if TYPE_CHECKING:
     from .views import DetectorView
 
+_FEWEST_IMAGES = 10
 _EMPTY = ("pattern", "removed")
 
 
@@ -20,6 +21,9 @@ def of_detector(view: "DetectorView") -> Iterator[str]:
     missed = 1 - np.mean([each.recall_at_1fp for each in results])
     over = f", on average over {len(results)} prompts" if len(results) > 1 else ""
     yield f"It misses {missed:.0%} of the objects at one false alarm an image{over}."
+    pairs = zip(results, view.assessment.per_prompt, strict=True)
+    if any(result.score_at_1fp is None and len(boxes) for result, boxes in pairs):
+        yield "Its top scores are tied, so that no score keeps to one false alarm an image."
     if results[0].controls:  # its objects are a few of another release's, which tells the rest
         yield _controls(results)
         return
@@ -28,10 +32,10 @@ def of_detector(view: "DetectorView") -> Iterator[str]:
             f"The prompt matters: AUPRC falls by {prompts.gap:.2f} from “{prompts.best}” to "
             f"“{prompts.worst}”, and {prompts.disputed:.0%} of the objects are found by only some."
         )
-    if ends := _distinct_ends(view.sizes):
+    if ends := distinct_ends(view.sizes):
         low, high = (f"{each.recall:.0%} at {each.group}" for each in ends)
         yield f"Size matters: it finds {low}, and {high}."
-    if ends := _distinct_ends(view.concepts):
+    if ends := distinct_ends(view.concepts):
         low, high = (f"{each.recall:.0%} of “{each.group}”" for each in ends)
         yield f"Concepts differ: it finds {low}, and {high}."
     if view.spots:
@@ -43,17 +47,6 @@ def of_detector(view: "DetectorView") -> Iterator[str]:
     elif view.maps:
         yield "No blind spot was confirmed."
     yield from _place_or_meaning(view.explanation)
-
-
-def _distinct_ends(groups: list[Recall]) -> tuple[Recall, Recall] | None:
-    """The groups that are most surely low and high, if there is clear water between them."""
-    if len(groups) < 2:
-        return None
-    low, high = (
-        min(groups, key=lambda it: it.interval[1]),
-        max(groups, key=lambda it: it.interval[0]),
-    )
-    return (low, high) if low.interval[1] < high.interval[0] else None
 
 
 def _place_or_meaning(explanation: Explanation) -> Iterator[str]:
@@ -91,7 +84,9 @@ def _controls(results: list[Result]) -> str:
     )
 
 
-def of_comparison(comparison: Comparison) -> str:
+def of_comparison(comparison: Comparison, images: int) -> str:
+    if images < _FEWEST_IMAGES:
+        return f"There are too few images to tell {comparison.first} from {comparison.second}."
     low, high = comparison.interval
     lead = f"{comparison.lead:.3f} AUPRC (95%: {low:.3f} to {high:.3f})".replace("-", "−")
     if low > 0:

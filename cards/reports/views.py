@@ -88,7 +88,7 @@ class ReleaseView:
 
     @property
     def findings(self) -> list[str]:
-        return [findings.of_comparison(each.comparison) for each in self.duels]
+        return [findings.of_comparison(each.comparison, self.scores.images) for each in self.duels]
 
     def table(self) -> Table:
         ends = [f"{name}{end}" for name in _FIGURES for end in ("", "_low", "_high")]

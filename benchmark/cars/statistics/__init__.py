@@ -36,6 +36,8 @@ class Trials:
     """The rendered car. If one is in both halves, seeds are taken to vary only the background."""
     half: Sequence[int]
     """0 finds, 1 confirms."""
+    fixed_cars: bool = False
+    """Whether seeds vary only the background, even if no car here is in both halves."""
 
     def __post_init__(self) -> None:
         if any(len(column) != len(self.car) for column in (self.half, *self.attributes.values())):
@@ -49,7 +51,7 @@ class Trials:
             values[name], codes[:, column] = _coded(texts)
         car = _coded(self.car)[1]
         in_both = np.intersect1d(car[self.of_half(0)], car[self.of_half(1)])
-        return Table(values, codes, car, fixed_cars=bool(len(in_both)))
+        return Table(values, codes, car, fixed_cars=self.fixed_cars or bool(len(in_both)))
 
     def of_half(self, half: int | None) -> Flags:
         return np.ones(len(self.half), bool) if half is None else self._halves == half

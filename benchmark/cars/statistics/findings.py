@@ -1,8 +1,10 @@
 """Leads that hold on images which played no part in finding them."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil, log
 
 from ....core.records import Record
+from .leads import bar_for
 from .rates import TAIL, Rate, Tally
 from .table import Where
 
@@ -49,6 +51,21 @@ def confirmed(
         found.append(_finding(detector, *tried[at], bars))
     kept = [it for it in found if not any(_explains(other, it) for other in found)]
     return sorted(kept, key=lambda it: -it.rate.interval[0])[:MOST_FINDINGS]
+
+
+def too_few_cars(in_type: Mapping[str, int], mean: float) -> str | None:
+    """In a sentence, what cannot be confirmed, from the number of confirming cars of each type."""
+    needed = ceil(log(TAIL) / log(min(bar_for(mean), 0.999)))
+    if (total := sum(in_type.values())) < needed:
+        return (
+            f"None can be: it takes {needed} confirming cars at this rate, and there are {total}."
+        )
+    if few := [kind for kind, count in in_type.items() if count < needed]:
+        return (
+            f"No error of one type alone can be confirmed for {', '.join(few)}: at this error rate "
+            f"that takes {2 * needed} cars of the type."
+        )
+    return None
 
 
 def cure(finding: Finding, attribute: str, value: str, changed: Tally) -> Counterfactual | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ....benchmark.cars.statistics import Finding, Rate
+from ....benchmark.cars.statistics.findings import too_few_cars
 from ....benchmark.detectors import Detector
 from ....benchmark.manifest import Search, Sought
 from ....benchmark.release import Release
@@ -26,6 +27,7 @@ from .panel import Panel
 
 # Seconds on an A100. The paper gives the first two, and no time for the others.
 _ROTATION, _OUTPAINTING, _CALL, _REPAINTING = 21, 5, 0.05, 0.05
+_FEWEST_PHOTOS = 6
 
 
 class SearchManifest(Manifest, frozen=True, kw_only=True, tag="search"):
@@ -43,6 +45,8 @@ class Searched(Record, frozen=True, kw_only=True):
     cost: strategy.Cost
     grid_seconds: float
     """What the whole grid would cost."""
+    limit: str | None
+    """Which subgroups have too few cars to be confirmed, in a sentence."""
     release: str | None
     """The findings' folder, if there are any."""
 
@@ -70,6 +74,10 @@ def search(
         raise UserError(
             f"--budget is {budget:g}. It is in seconds of GPU time: give {least:.0f} or more."
         )
+    if not grid.is_random and (photos := sum(grid.seeds.values())) < _FEWEST_PHOTOS:
+        raise UserError(
+            f"{photos} photos cannot confirm any finding. Give {_FEWEST_PHOTOS} or more."
+        )
     with (
         own_folder(out, SearchManifest(detectors=panel.names, budget=budget)) as folder,
         open_studio(recipe, grid, steps, folder / "work", made_from, seed, progress) as studio,
@@ -89,8 +97,17 @@ def search(
         means=outcome.means,
         cost=outcome.cost,
         grid_seconds=strategy.Grid(space).seconds,
+        limit=_limit(grid, max(each.rate for each in outcome.means.values())),
         release=str(Release(frozen).path) if outcome.evidence else None,
     )
+
+
+def _limit(grid: Grid, mean: float) -> str | None:
+    halves = {
+        kind: sum(grid.half(Shot({"type": kind}, seed)) for seed in range(count))
+        for kind, count in grid.seeds.items()
+    }
+    return None if grid.is_random else too_few_cars(halves, mean)
 
 
 def _space(grid: Grid, steps: Steps, detectors: list[str]) -> strategy.Space:
@@ -121,7 +138,7 @@ def _keep(workspace: Workspace, outcome: strategy.Outcome, detectors: list[str])
         Sought(
             it.detector,
             it.where,
-            it.shared,
+            it.bar,
             (cure.attribute, cure.value) if (cure := it.counterfactual) else None,
         )
         for it in outcome.findings

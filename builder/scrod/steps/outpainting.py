@@ -71,7 +71,7 @@ class Outpainter:
     @property
     def pipeline(self) -> Any:
         """Diffusers' own, once loaded."""
-        return self._inpainter._pipeline
+        return self._inpainter.pipeline
 
     @property
     def side(self) -> int:
@@ -91,7 +91,9 @@ class Outpainter:
             batch_size=settings.batch_size,
         )
         with needing_memory():
-            self._inpainter = Inpainter(checkpoint, denoising, *settings.hardware())
+            self._inpainter = Inpainter(
+                checkpoint, denoising, *settings.hardware(), "--precision fp32"
+            )
             if adapter:
                 adapter.load_into(self.pipeline)
                 log.info(f"With the LoRA {adapter.ref.id}.")
