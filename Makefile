@@ -16,7 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/pyright
 
 bench: $(INSTALLED) mongod
-	for job in score paste detect nuimages curate publish inpaint; do $(BIN)/python tests/speed/$$job.py || exit; done
+	for job in score paste detect nuimages curate publish scrod board inpaint; do $(BIN)/python tests/speed/$$job.py || exit; done
 
 # On some systems FiftyOne brings no MongoDB. Without one, the App's tests skip.
 mongod: $(INSTALLED)

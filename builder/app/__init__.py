@@ -44,7 +44,7 @@ def _review(review: Review, address: Address, browser: bool) -> None:
     if not review.samples:
         raise UserError(f"{work} has no paintings yet. Run its `oddroad build` command.")
     log.info(f"Decisions are signed '{review.by}'; --as changes that.")
-    if unseen := len(review.samples) - len(review.doubts):
+    if unseen := sum(not it.trial for it in review.samples.values()) - len(review.doubts):
         log.warning(
             f"{plural(unseen, 'painting')} cannot be ordered until `oddroad triage` has run."
         )

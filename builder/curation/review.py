@@ -155,7 +155,8 @@ class Review:
 
     def _trusted(self) -> set[Painting]:
         names = (name for name in self.samples if self._state_before_audit(name) == "trusted")
-        return {painting_of(self.samples[name]) for name in names}
+        samples = (self.samples[name] for name in names)
+        return {painting_of(it) for it in samples if not it.trial}  # SCROD's need no audit
 
 
 def _sizes(workspace: Path) -> dict[Path, int]:
