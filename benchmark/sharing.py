@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import msgspec
+
 from ..core.errors import UserError, some
 from ..core.folders import MANIFEST, kind_of
 from ..core.hub import NotFound, Repo, State
 from ..core.records import Record, read_json
+from .coco import ANNOTATION_FILES
 from .licences import object_restrictions, scene_restrictions, scene_terms
 from .manifest import ReleaseManifest
+from .samples import Terms
 
 RECEIPT = "oddroad.json"
 
@@ -22,6 +26,17 @@ class Receipt(Record, frozen=True, kw_only=True):
     restrictions: list[str]
     files: dict[str, str]
     """Each one's SHA-256. Any other file is the user's, and stays."""
+
+
+class _Named(msgspec.Struct):
+    name: str | None = None
+    file_name: str = ""
+
+
+class _Labels(msgspec.Struct):
+    info: dict[str, object]
+    images: list[_Named]
+    licenses: list[_Named] = []
 
 
 def check_upload(repo: Repo, restrictions: Sequence[str], make_public: bool) -> State | None:
@@ -47,21 +62,34 @@ def receipt_at(repo: Repo, commit: str) -> Receipt | None:
         return None
 
 
+def label_restrictions(file: Path) -> list[str]:
+    """Why a release's COCO file may not be public. Other people's files are not ours to judge."""
+    try:
+        labels = read_json(file, _Labels)
+    except UserError:
+        return []
+    if "oddroad" not in labels.info:
+        return []
+    licence = next((it.name for it in labels.licenses if it.name != "not declared"), None)
+    terms = scene_terms(Terms("labels", licence), (it.file_name for it in labels.images))
+    return list(scene_restrictions(terms))
+
+
 def _restricted_past(repo: Repo) -> Iterator[str]:
-    """By our receipts, and by the manifests of folders that were uploaded in any other way."""
-    for place, file in repo.ever_held((RECEIPT, MANIFEST)):
-        if (
-            read_json(file, Receipt).restrictions
-            if file.name == RECEIPT
-            else _may_leak(file.parent)
-        ):
-            yield place
+    """By our receipts, and by the manifests and labels that were uploaded in any other way."""
+    held = repo.ever_held((RECEIPT, MANIFEST, *ANNOTATION_FILES.values()))
+    return (place for place, file in held if _may_leak(file))
 
 
-def _may_leak(folder: Path) -> bool:
-    kind = kind_of(folder)
+def _may_leak(file: Path) -> bool:
+    if file.name == RECEIPT:
+        return bool(read_json(file, Receipt).restrictions)
+    if file.name != MANIFEST:
+        return bool(label_restrictions(file))
+    kind = kind_of(folder := file.parent)
     if kind != "release":
-        return kind not in (None, "run")  # all others hold pictures or labels, on unknown terms
+        # A board's labels are judged themselves. Other kinds hold pictures, on unknown terms.
+        return kind not in (None, "run", "board")
     manifest = ReleaseManifest.read(folder)
     scenes = (
         () if manifest.patches_only else scene_restrictions(scene_terms(manifest.origin.scenes))

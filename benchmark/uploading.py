@@ -22,8 +22,16 @@ _TRIES = 5
 class Upload:
     """Files are sent one by one, and all appear with `commit`."""
 
-    def __init__(self, repo: Repo, restrictions: Sequence[str], paths: Sequence[str]) -> None:
+    def __init__(
+        self,
+        repo: Repo,
+        restrictions: Sequence[str],
+        paths: Sequence[str],
+        displacing: Sequence[str] = (),
+    ) -> None:
+        """A user's file at one of the paths in `displacing` is set aside, as their card is."""
         self._repo, self._restrictions = repo, list(restrictions)
+        self._displacing = {_CARD, _LICENCE, *displacing}
         self._sent: dict[str, CommitOperationAdd] = {}
         self._hashes: dict[str, str] = {}
         head = self._checked_head()
@@ -79,7 +87,7 @@ class Upload:
         return ours, present.keys() - ours.keys()
 
     def _check_room(self, paths: Sequence[str], theirs: set[str]) -> None:
-        if taken := sorted(theirs.intersection(paths) - {_CARD, _LICENCE}):
+        if taken := sorted(theirs.intersection(paths) - self._displacing):
             raise UserError(
                 f"{self._repo.name} has files that are not oddroad's where this would go: "
                 f"{some(taken)}.\nMove them, or publish to another repo."

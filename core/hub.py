@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
@@ -44,6 +44,18 @@ class State(NamedTuple):
     gated: Gating | None
 
 
+class PullRequest(NamedTuple):
+    number: int
+    author: str
+    into_main: bool
+    comments: list[tuple[str, str]]
+    """Who wrote each, and its text."""
+
+    @property
+    def revision(self) -> str:
+        return f"refs/pr/{self.number}"
+
+
 class NotFound(UserError):
     pass
 
@@ -83,6 +95,12 @@ class Repo:
 
         return get_token()
 
+    def account(self) -> str:
+        """Who is logged in."""
+        if not self.token:
+            raise UserError(f"Writing to {self.name} needs a login. Run `hf auth login`.")
+        return self._call(lambda name, repo_type: self._api.whoami())["name"]
+
     def state(self) -> State | None:
         """None if there is no such repo, or none that this login may see."""
         try:
@@ -97,6 +115,10 @@ class Repo:
     def commit_of(self, revision: str) -> str:
         """The list of tags would give a tag's own hash, and not its commit's."""
         return str(self._call(self._api.repo_info, revision=revision).sha)
+
+    def history(self, revision: str) -> list[str]:
+        """Commits, the newest first."""
+        return [it.commit_id for it in self._call(self._api.list_repo_commits, revision=revision)]
 
     def files(self, revision: str) -> dict[str, "RepoFile"]:
         from huggingface_hub import RepoFile
@@ -114,16 +136,16 @@ class Repo:
         refs = self._call(self._api.list_repo_refs, include_pull_requests=True)
         tips = [it.name for it in (*refs.branches, *refs.tags)]
         tips += [request.ref for request in refs.pull_requests or ()]
-        histories = (self._call(self._api.list_repo_commits, revision=tip) for tip in tips)
         seen = set()
-        for commit in dict.fromkeys(each.commit_id for history in histories for each in history):
+        for commit in dict.fromkeys(each for tip in tips for each in self.history(tip)):
             for path, file in self.files(commit).items():
                 if path.rpartition("/")[2] in names and file.blob_id not in seen:
                     seen.add(file.blob_id)
                     yield f"{path} in commit {commit[:7]}", self.download(path, commit)
 
     def create(self) -> None:
-        self._call(self._api.create_repo, private=True, exist_ok=True)
+        sdk = "static" if self._kind == "space" else None
+        self._call(self._api.create_repo, private=True, exist_ok=True, space_sdk=sdk)
 
     def send(self, path: str, file: Path, discard: bool = False) -> "CommitOperationAdd":
         """Upload a file for a later commit, unless the Hub has its content already."""
@@ -139,11 +161,48 @@ class Repo:
         self, sent: Sequence["CommitOperationAdd"], removed: Sequence[str], title: str, parent: str
     ) -> str:
         """All or nothing. If its answer was lost, the next try is `Overtaken` by the first."""
-        from huggingface_hub import CommitOperationDelete
+        return self._call(self._api.create_commit, **_change(sent, removed, title, parent)).oid
 
-        operations = [*sent, *(CommitOperationDelete(path, is_folder=False) for path in removed)]
-        options = {"operations": operations, "commit_message": title, "parent_commit": parent}
-        return self._call(self._api.create_commit, **options).oid
+    def propose(
+        self, files: Mapping[str, Path], removed: Sequence[str], title: str, parent: str
+    ) -> int:
+        """Open a pull request, which needs no right to write, and return its number."""
+        from huggingface_hub import CommitOperationAdd
+
+        def create(name: str, repo_type: str) -> int | None:
+            added = [CommitOperationAdd(*each) for each in files.items()]  # each serves one try
+            options = _change(added, removed, title, parent)
+            return self._api.create_commit(
+                name, repo_type=repo_type, create_pr=True, **options
+            ).pr_num
+
+        if (number := self._call(create)) is None:
+            raise UserError(f"{self.name} holds just this already, so there is nothing to propose.")
+        return number
+
+    def pull_requests(self) -> list[PullRequest]:
+        """The open ones, the oldest first."""
+        from huggingface_hub import DiscussionComment
+
+        wanted = {"discussion_type": "pull_request", "discussion_status": "open"}
+        found = self._call(_listed(self._api.get_repo_discussions), **wanted)
+        requests = []
+        for number in sorted(each.num for each in found):
+            it = self._call(self._api.get_discussion_details, discussion_num=number)
+            said = [(e.author, e.content) for e in it.events if isinstance(e, DiscussionComment)]
+            into_main = it.target_branch in ("main", "refs/heads/main")
+            requests.append(PullRequest(number, it.author, into_main, said))
+        return requests
+
+    def request_url(self, number: int) -> str:
+        return f"{self.url}/discussions/{number}"
+
+    def comment(self, number: int, text: str) -> None:
+        self._call(self._api.comment_discussion, discussion_num=number, comment=text)
+
+    def merge(self, number: int) -> None:
+        """Whatever the request holds by now: the Hub cannot be told which commit was meant."""
+        self._call(self._api.merge_pull_request, discussion_num=number)
 
     def tag(self, name: str, commit: str) -> None:
         """One that exists is not moved, so look at what it then names."""
@@ -175,6 +234,15 @@ class Repo:
             else:
                 self._was_reached = True
                 return answer
+
+
+def _change(
+    added: Sequence["CommitOperationAdd"], removed: Sequence[str], title: str, parent: str
+) -> dict[str, Any]:
+    from huggingface_hub import CommitOperationDelete
+
+    operations = [*added, *(CommitOperationDelete(path, is_folder=False) for path in removed)]
+    return {"operations": operations, "commit_message": title, "parent_commit": parent}
 
 
 def _listed(method: Callable[..., Any]) -> Callable[..., list[Any]]:

@@ -12,6 +12,10 @@ from typing import NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
 TOKEN = "hf_a_token_that_only_this_server_knows"
+GUESTS = {"hf_the_token_of_ann": "ann", "hf_the_token_of_bob": "bob"}
+"""They may read what is public, and open pull requests."""
+_ACCOUNTS = {f"Bearer {token}": name for token, name in {TOKEN: "me", **GUESTS}.items()}
+_WHEN = "2026-01-01T00:00:00.000Z"
 _LARGE = (".zip", ".parquet", ".jpg", ".png")
 _REPO = r"/(?P<name>(?:dataset|space)s/[^/]+/[^/]+)"
 
@@ -34,12 +38,23 @@ class Commit(NamedTuple):
 
 
 @dataclass
+class Request:
+    author: str
+    title: str
+    base: str
+    status: str = "open"
+    into: str = "refs/heads/main"
+    comments: list = field(default_factory=list)
+
+
+@dataclass
 class Repo:
     private: bool
     gated: object = False
     commits: dict = field(default_factory=dict)
     branches: dict = field(default_factory=dict)
     tags: dict = field(default_factory=dict)
+    requests: dict = field(default_factory=dict)
 
     def at(self, revision="main"):
         sha = {**self.branches, **self.tags}.get(revision, revision)
@@ -103,12 +118,21 @@ class Hub(ThreadingHTTPServer):
     def dataset(self, name):
         return self.repos[f"datasets/{name}"]
 
+    def space(self, name):
+        return self.repos[f"spaces/{name}"]
+
     def read(self, blob):
         return (self.folder / blob.sha256).read_bytes()
 
     def store(self, data, is_large=False):
         (self.folder / (key := hashlib.sha256(data).hexdigest())).write_bytes(data)
         return Blob(key, len(data), is_large)
+
+
+def _comment(author, text):
+    data = {"edited": False, "hidden": False, "latest": {"raw": text}}
+    keys = {"id": "0", "type": "comment", "createdAt": _WHEN}
+    return {**keys, "author": {"name": author}, "data": data}
 
 
 ROUTES = []
@@ -156,9 +180,14 @@ class Handler(BaseHTTPRequestHandler):
             if match := pattern.fullmatch(line):
                 parts = {key: unquote(it) for key, it in match.groupdict().items() if it}
                 repo = self.server.repos.get(name := parts.pop("name", None))
-                is_known = self.headers.get("Authorization") == f"Bearer {TOKEN}"
+                self.account = _ACCOUNTS.get(self.headers.get("Authorization"))
+                is_known = self.account == "me"
                 writes = self.command not in ("GET", "HEAD") and not line.startswith("PUT /lfs/")
-                if not is_known and (writes or (name and (not repo or repo.private))):
+                proposes = "create_pr" in self.query or line.endswith(("/batch", "/comment"))
+                if writes and self.account and not is_known and repo and not repo.private:
+                    if not proposes:
+                        raise Refusal(403, "Forbidden")
+                elif not is_known and (writes or (name and (not repo or repo.private))):
                     raise Refusal(401, "RepoNotFound")
                 if name and not repo:
                     raise Refusal(404, "RepoNotFound")
@@ -185,8 +214,17 @@ class Handler(BaseHTTPRequestHandler):
         if name in self.server.repos:
             raise Refusal(409, "Exists")
         repo = self.server.repos[name] = Repo(private=asked.get("visibility") == "private")
-        repo.add("initial commit", {".gitattributes": self.server.store(b"*.zip filter=lfs")}, None)
+        files = {".gitattributes": b"*.zip filter=lfs"}
+        if asked.get("sdk") == "static":  # a Space may start from a template
+            files |= {"README.md": b"---\nsdk: static\n---\n", "index.html": b"<p>Welcome</p>"}
+        repo.add("initial commit", {k: self.server.store(it) for k, it in files.items()}, None)
         return {"url": f"{self.server.url}/{name}"}
+
+    @route("GET /api/whoami-v2")
+    def whoami(self):
+        if not self.account:
+            raise Refusal(401, "Unauthorized")
+        return {"name": self.account, "type": "user"}
 
     @route("POST /api/validate-yaml")
     def validate(self):
@@ -228,7 +266,7 @@ class Handler(BaseHTTPRequestHandler):
 
     @route(f"GET /api{_REPO}/commits/(?P<revision>.+)")
     def commits(self, revision):
-        shared = {"authors": [], "date": "2026-01-01T00:00:00.000Z", "message": ""}
+        shared = {"authors": [], "date": _WHEN, "message": ""}
         return [{"id": it.sha, "title": it.title, **shared} for it in self.repo.history(revision)]
 
     @route(f"GET /api{_REPO}/tree/(?P<revision>[^/]+)(?:/(?P<below>.+))?")
@@ -303,7 +341,11 @@ class Handler(BaseHTTPRequestHandler):
         header, *changes = map(json.loads, self.body.splitlines())
         with self.server.lock:
             parent = self.repo.at(revision)
-            if header["value"].get("parentCommit", parent.sha) != parent.sha:
+            wanted = header["value"].get("parentCommit", parent.sha)
+            if proposes := "create_pr" in self.query:
+                parent, number = self.repo.at(wanted), len(self.repo.requests) + 1
+                revision = f"refs/pr/{number}"
+            elif wanted != parent.sha:
                 raise Refusal(412, "StaleParent")
             files = dict(parent.files)
             for kind, value in ((each["key"], each["value"]) for each in changes):
@@ -314,7 +356,55 @@ class Handler(BaseHTTPRequestHandler):
                 elif kind != "deletedFile" or files.pop(value["path"], None) is None:
                     raise Refusal(422, "BadChange")
             sha = self.repo.add(header["value"]["summary"], files, parent.sha, revision)
-        return {"commitOid": sha, "commitUrl": f"{self.server.url}/{self.name}/commit/{sha}"}
+            answer = {"commitOid": sha, "commitUrl": f"{self.server.url}/{self.name}/commit/{sha}"}
+            if proposes:
+                title = header["value"]["summary"]
+                self.repo.requests[number] = Request(self.account, title, parent.sha)
+                answer["pullRequestUrl"] = f"{self.server.url}/{self.name}/discussions/{number}"
+        return answer
+
+    @route(f"GET /api{_REPO}/discussions")
+    def discussions(self):
+        status, start = self.query["status"][0], 2 * int(self.query["p"][0])
+        found = [number for number, it in self.repo.requests.items() if it.status == status]
+        page = [self.discussion(number) for number in found[::-1][start : start + 2]]
+        return {"count": len(found), "start": start, "discussions": page}
+
+    @route(f"GET /api{_REPO}/discussions/(?P<number>\\d+)")
+    def discussion(self, number):
+        request, (kind, _, name) = self.repo.requests[int(number)], self.name.partition("s/")
+        return {
+            "num": int(number),
+            "title": request.title,
+            "author": {"name": request.author},
+            "createdAt": _WHEN,
+            "status": request.status,
+            "repo": {"name": name, "type": kind},
+            "isPullRequest": True,
+            "changes": {"base": request.into},
+            "filesWithConflicts": [],
+            "events": [_comment(*each) for each in request.comments],
+        }
+
+    @route(f"POST /api{_REPO}/discussions/(?P<number>\\d+)/comment")
+    def comment(self, number):
+        said = self.account, json.loads(self.body)["comment"]
+        self.repo.requests[int(number)].comments.append(said)
+        return {"newMessage": _comment(*said)}
+
+    @route(f"POST /api{_REPO}/discussions/(?P<number>\\d+)/merge")
+    def merge(self, number):
+        with self.server.lock:
+            repo, request = self.repo, self.repo.requests[int(number)]
+            base, theirs = (repo.at(it).files for it in (request.base, f"refs/pr/{number}"))
+            changed = {it for it in {*base, *theirs} if base.get(it) != theirs.get(it)}
+            main = repo.at()
+            if request.status != "open" or any(main.files.get(p) != base.get(p) for p in changed):
+                raise Refusal(409, "Conflict")
+            files = {path: blob for path, blob in main.files.items() if path not in changed}
+            repo.add(request.title, files | {p: theirs[p] for p in changed & {*theirs}}, main.sha)
+            request.status = "merged"
+        return {}
 
     @route(f"POST /api{_REPO}/tag/(?P<revision>.+)")
     def tag(self, revision):
