@@ -10,6 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ..core import VERSION
 from ..core.errors import plural
 
+_TEMPLATES = Path(__file__).parent / "templates"
+
 
 class Verbatim(str):
     """Markdown that is meant as such."""
@@ -19,6 +21,11 @@ def render(template: str, **values: Any) -> str:
     """Fill `templates/TEMPLATE.jinja`."""
     environment = _environment(html=template.endswith(".html"))
     return environment.get_template(f"{template}.jinja").render(values)
+
+
+def static(name: str) -> bytes:
+    """A file of `templates/`, as it is."""
+    return (_TEMPLATES / name).read_bytes()
 
 
 def _as_markdown_text(value: object) -> str:
@@ -31,7 +38,7 @@ def _as_markdown_text(value: object) -> str:
 @cache
 def _environment(html: bool) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        loader=FileSystemLoader(_TEMPLATES),
         autoescape=html,
         finalize=None if html else _as_markdown_text,
         undefined=StrictUndefined,

@@ -1,120 +1,199 @@
 """A board: a folder with each release's labels, and each entry's raw predictions."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from ..benchmark.coco import write_annotations
+from ..benchmark.licences import scene_restrictions, scene_terms
 from ..benchmark.manifest import Counts
-from ..benchmark.predictions import Predictions
-from ..benchmark.readers import BoxFormat, folder_of_prompts_around
 from ..benchmark.release import Release
-from ..benchmark.run import DetectorSettings, as_run, read_predictions
 from ..benchmark.samples import Terms
-from ..benchmark.scoring import Scorer
-from ..benchmark.truth import Truth
-from ..benchmark.versions import Identity
-from ..core.engine import Progress, silent
-from ..core.errors import UserError
-from ..core.files import PathLike, digest, file_digest, write_atomic
-from ..core.folders import Manifest, kind_of, own_folder, users_files
+from ..benchmark.sharing import label_restrictions
+from ..benchmark.versions import Identity, Sha256
+from ..core.errors import UserError, some
+from ..core.files import PathLike, digest, file_digest, read_bytes, write_atomic
+from ..core.folders import Manifest, own_folder
+from ..core.hub import cache_folder
 from ..core.records import Record, read_json, to_json
-from .entries import Entry, write_entry
+from .entries import EntryFile
+from .text import slug
 
-_MAX_NAME = 80
+LABELS = "annotations.json"
+ENTRY_PATH = re.compile(r"releases/([0-9a-f]{16})/entries/[a-z0-9][a-z0-9-]{0,250}\.parquet")
+BOARD_PATH = re.compile(
+    r"(manifest|settings|verified)\.json|releases/[0-9a-f]{16}/(release|annotations)\.json"
+    f"|{ENTRY_PATH.pattern}"
+)
+"""All that travels between a board's folder and its repo."""
+
+_REPO = r"\w[\w.-]*/\w[\w.-]*"
 
 
 class BoardManifest(Manifest, frozen=True, kw_only=True, tag="board"):
-    pass
+    format: int = 2
 
 
-class BoardRelease(Record, frozen=True):
+class BoardSettings(Record, frozen=True, kw_only=True):
+    title: str | None = None
+    overall: tuple[Sha256, ...] = ()
+    """The releases that the overall table is a mean over."""
+    repo: Annotated[str, Meta(pattern=rf"\A{_REPO}\Z")] | None = None
+    """The dataset repo that takes its submissions."""
+    git: Annotated[str, Meta(pattern=r"\Ahttps://[\w./~-]+\Z")] | None = None
+    """Or the git repository that does."""
+
+
+class BoardRelease(Record, frozen=True, omit_defaults=True):
     identity: Identity
     counts: Counts
     scenes: Terms
-    annotations_hash: str
+    annotations_hash: str | None
+    """None if the labels are withheld: each user derives them from the release at `address`."""
+    address: Annotated[str, Meta(pattern=rf"\Ahf://{_REPO}@v[\d.]+\Z")] | None = None
+    is_scrod: bool = False
 
 
 class Track:
     """A board's folder for one release. With its labels there, the board needs no release."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.key = folder, folder.name
         self.release = read_json(folder / "release.json", BoardRelease)
+        self.identity = self.release.identity
+        if self.key != self.identity.fingerprint[:16]:
+            raise UserError(f"{folder} is not named by its release's fingerprint. Rename it.")
 
     @classmethod
-    def start(cls, board: Path, release: Release) -> "Track":
-        folder = board / "releases" / release.fingerprint[:16]
-        if not (folder / "release.json").exists():
-            labels, manifest = folder / "annotations.json", release.manifest
+    def write(cls, board: Path, release: Release) -> "Track":
+        """Restricted labels stay out of git; if their release has an address, out of the board."""
+        folder, manifest = board / "releases" / release.fingerprint[:16], release.manifest
+        scenes = scene_terms(manifest.origin.scenes, release.scenes)
+        address, labels = release.address and str(release.address), folder / LABELS
+        is_restricted = any(scene_restrictions(scenes))
+        if is_restricted:
+            write_atomic(folder / ".gitignore", f"{LABELS}\n".encode())
+        else:
+            (folder / ".gitignore").unlink(missing_ok=True)
+        if is_restricted and address:
+            labels.unlink(missing_ok=True)
+        else:
             write_annotations(release, "tight", labels)
-            record = BoardRelease(
-                release.identity, manifest.counts, manifest.origin.scenes, file_digest(labels)
-            )
-            write_atomic(folder / "release.json", to_json(record))
+        held = file_digest(labels) if labels.exists() else None
+        record = BoardRelease(
+            release.identity, manifest.counts, scenes, held, address, release.is_scrod
+        )
+        write_atomic(folder / "release.json", to_json(record))
         return cls(folder)
 
-    def scorer(self) -> Scorer:
-        labels = self.folder / "annotations.json"
-        if file_digest(labels) != self.release.annotations_hash:
+    @property
+    def is_withheld(self) -> bool:
+        return self.release.annotations_hash is None
+
+    def restrictions(self) -> list[str]:
+        """Why its labels may not be public. Format 1 tells of known frames only in the labels."""
+        declared = list(scene_restrictions(scene_terms(self.release.scenes)))
+        return declared or label_restrictions(self.folder / LABELS)
+
+    def labels(self, release: Release | None = None) -> Path:
+        """`release` saves opening its address, if they are withheld."""
+        if self.is_withheld:
+            return self._derived_labels(release)
+        labels = self.folder / LABELS
+        if not labels.exists() or file_digest(labels) != self.release.annotations_hash:
             raise UserError(
-                f"{labels} has changed. Delete release.json beside it, and add an entry again."
+                f"{labels} {'has changed' if labels.exists() else 'is missing'}. Write it again: "
+                f"oddroad leaderboard init BOARD --release REL, where REL is {self.identity}."
             )
-        return Scorer(labels)
+        return labels
+
+    def _derived_labels(self, release: Release | None) -> Path:
+        key = digest(to_json((self.identity, self.release.address)))
+        path = cache_folder("labels") / f"{key[:32]}.json"
+        if not path.exists():
+            if not self.release.address:
+                raise UserError(f"{self.folder} has neither labels nor an address. Add it again.")
+            if release is None or release.identity != self.identity:
+                release = Release(self.release.address)
+            if release.fingerprint != self.identity.fingerprint:
+                raise UserError(
+                    f"{self.release.address} is not the board's {self.identity}: its fingerprint "
+                    "differs. Tell the board's maintainer."
+                )
+            write_annotations(release, "tight", path)
+        return path
 
     def entry_files(self) -> list[Path]:
-        return users_files(self.folder / "entries", {".parquet"})
+        return sorted(self.folder.glob("entries/[!.]*.parquet"))
 
     def entry_file(self, name: str) -> Path:
-        """Names that differ only in letter case are one name, as on many file systems."""
-        key = name.casefold()
-        readable = re.sub(r"[^a-z0-9]+", "-", key).strip("-") or "entry"
-        return self.folder / "entries" / f"{readable}-{digest(key.encode())[:8]}.parquet"
+        return self.folder / "entries" / f"{slug(name)}.parquet"
+
+    def place(self, file: Path) -> str:
+        """An entry's path in the board."""
+        return f"releases/{self.key}/entries/{file.name}"
+
+    def read(self, file: Path) -> EntryFile:
+        return EntryFile.read(file, self.identity.fingerprint, self.release.counts.samples)
 
 
-def tracks(board: PathLike) -> list[Track]:
-    BoardManifest.read(board)
-    found = [Track(path.parent) for path in sorted(Path(board).glob("releases/*/release.json"))]
-    return sorted(found, key=lambda track: str(track.release.identity))
+class Board:
+    def __init__(self, path: PathLike) -> None:
+        BoardManifest.read(path)
+        self.folder = folder = Path(path)
+        found = map(Track, sorted(it.parent for it in folder.glob("releases/*/release.json")))
+        self.tracks = sorted(found, key=lambda it: (it.release.is_scrod, str(it.identity)))
+        settings, verified = folder / "settings.json", folder / "verified.json"
+        self.settings = read_json(settings, BoardSettings) if settings.exists() else BoardSettings()
+        self.verified = read_json(verified, dict[str, Sha256]) if verified.exists() else {}
+        """The hash of each entry that the maintainer vouches for. Another file there is not it."""
 
+    @classmethod
+    @contextmanager
+    def for_writing(cls, path: PathLike) -> Iterator["Board"]:
+        """It is started if it is new. Format 1 only needs its number raised."""
+        with own_folder(path, manifest := BoardManifest()) as folder:
+            if BoardManifest.read(folder) != manifest:
+                manifest.write(folder)
+            yield cls(folder)
 
-def add(
-    board: PathLike,
-    release: PathLike | Release,
-    predictions: PathLike,
-    *,
-    name: str,
-    box_format: BoxFormat | None = None,
-    replace: bool = False,
-    progress: Progress = silent,
-) -> Path:
-    """Put a run or predictions files on a board, which is started if it is new."""
-    name = " ".join(unicodedata.normalize("NFC", name).split())
-    if not (0 < len(name) <= _MAX_NAME and name.isprintable()):
-        raise UserError(f"--name needs 1 to {_MAX_NAME} printable characters.")
-    release = Release.open(release)
-    run = as_run(predictions)
-    if run is None and kind_of(Path(predictions).parent) == "run":
-        raise UserError(f"{predictions} is part of a run. Add the whole run: its folder.")
-    if run is None and (whole := folder_of_prompts_around(Path(predictions))):
-        raise UserError(f"{predictions} is one prompt of several. Add them all: {whole}.")
-    per_prompt = read_predictions(run or predictions, Truth.open(release), box_format, progress)
-    detector = run.manifest.detector if run else _unnamed_detector(per_prompt)
+    def track(self, fingerprint: str) -> Track | None:
+        return next((it for it in self.tracks if it.key == fingerprint[:16]), None)
 
-    with own_folder(board, BoardManifest()) as folder:
-        path = Track.start(folder, release).entry_file(name)
-        if path.exists() and not replace:
-            raise UserError(
-                f"{folder} already has '{name}' on {release.identity}. "
-                "Choose another name, or pass --replace."
-            )
-        write_entry(path, Entry(name, release.fingerprint, detector), per_prompt)
-    return path
+    def entries_named(self, name: str, release: str | None = None) -> list[tuple[Track, Path]]:
+        """On all releases, or on one: by name, name and version, or the fingerprint's start."""
 
+        def is_meant(it: Identity) -> bool:
+            return release in (None, it.name, str(it)) or it.fingerprint.startswith(release or "-")
 
-def _unnamed_detector(per_prompt: Sequence[Predictions]) -> DetectorSettings | None:
-    """Files tell nothing of their detector but its prompts, if that."""
-    if prompts := tuple(each.prompt for each in per_prompt if each.prompt):
-        return DetectorSettings(name="files", model=None, precision="unstated", prompts=prompts)
-    return None
+        files = [(it, it.entry_file(name)) for it in self.tracks if is_meant(it.identity)]
+        # A damaged entry has no name but its file's.
+        files += [
+            (it, file)
+            for it in self.tracks
+            for file in it.entry_files()
+            if file.name == name and is_meant(it.identity)
+        ]
+        if found := [(track, file) for track, file in files if file.exists()]:
+            return found
+        known = some([str(it.identity) for it in self.tracks]) or "none"
+        raise UserError(
+            f"The board has no entry '{name}'{f' on {release}' if release else ''}. "
+            f"Check the name on its page. Its releases: {known}."
+        )
+
+    def mark(self, place: str, verified: bool) -> None:
+        marks = {path: it for path, it in self.verified.items() if path != place}
+        if verified:
+            marks[place] = digest(read_bytes(self.folder / place))
+        if marks != self.verified:
+            self.verified = dict(sorted(marks.items()))
+            write_atomic(self.folder / "verified.json", to_json(self.verified))
+
+    def write_settings(self, settings: BoardSettings) -> None:
+        self.settings = settings
+        write_atomic(self.folder / "settings.json", to_json(settings))

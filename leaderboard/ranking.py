@@ -1,51 +1,21 @@
-"""Scoring a release's entries, and ranking them no more finely than the data allow."""
+"""Ranking a release's entries no more finely than the data allow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ..benchmark.scoring import Scores
-from ..benchmark.scoring.scorer import headline_draws
 from ..benchmark.truth import Floats
-from ..core.engine import Progress, Stage
-from ..core.records import Record
-from .board import BoardRelease, Track
-from .entries import Entry, read_entry
+from ..core.engine import Progress, Stage, one_by_one
+from .baselines import BASELINES, PRIOR, RANDOM
+from .board import Board, Track
+from .entries import BadEntry
+from .scoring import Scored, TrackScorer
 
 
-class Standing(Record, frozen=True, kw_only=True):
-    """An entry's line on the board. Figures are means over its prompts."""
-
-    name: str
-    release: str
-    rank: int | None
-    auprc: float
-    auprc_low: float
-    auprc_high: float
-    worst_auprc: float
-    worst_prompt: str | None
-    ap: float
-    ap50: float
-    ar: float
-    recall_at_1fp: float
-    prompting: str
-    model: str | None
-    interval_unit: str
-    fingerprint: str
-
-
-@dataclass(frozen=True)
-class Table:
-    release: BoardRelease
-    interval_meaning: str
-    standings: list[Standing]
-
-
-def shared_ranks(values: Floats, draws: Floats) -> list[int]:
-    """1 plus the number of entries that are significantly better.
+def margins(values: Floats, draws: Floats) -> Floats:
+    """For each pair, the lead beyond which it is significant.
 
     `draws` has a row of paired resamples for each value. The critical value is the 95th percentile
     of the largest standardised error over all pairs, so the intervals hold simultaneously.
@@ -56,64 +26,92 @@ def shared_ranks(values: Floats, draws: Floats) -> list[int]:
     for row, own in enumerate(errors):
         spread[row] = (errors - own).std(axis=1).clip(min=1e-9)
         largest = np.maximum(largest, (np.abs(errors - own) / spread[row, :, None]).max(axis=0))
-    margin = np.quantile(largest, 0.95) * spread + 1e-9
-    return (1 + (values[None, :] - values[:, None] > margin).sum(axis=1)).tolist()
+    return np.quantile(largest, 0.95) * spread + 1e-9
 
 
-class _Scored(NamedTuple):
-    entry: Entry
-    scores: Scores
-    draws: Floats
+def shared_ranks(values: Floats, draws: Floats) -> list[int]:
+    """1 plus the number of entries that are significantly better."""
+    return (1 + (values[None, :] - values[:, None] > margins(values, draws)).sum(axis=1)).tolist()
 
 
-def rank(track: Track, progress: Progress) -> Table:
-    scorer, identity = track.scorer(), track.release.identity
+@dataclass(frozen=True)
+class Table:
+    track: Track
+    is_restricted: bool
+    entries: list[Scored]
+    """The ranked ones first, and the best first."""
+    baselines: list[Scored]
+    """Each has the rank that it would take. They move no entry's."""
+    bad: list[BadEntry]
+    leads: Floats
+    """How much better each entry is than each other."""
+    margins: Floats
 
-    def score(paths: Sequence[Path]) -> Iterator[_Scored]:
-        for path in paths:
-            entry, per_prompt = read_entry(path, identity.fingerprint, len(scorer.truth.images))
-            evaluations = [scorer.evaluate(each) for each in per_prompt]
-            yield _Scored(entry, scorer.summarise(evaluations), headline_draws(evaluations))
+    @property
+    def ranked(self) -> list[Scored]:
+        return [each for each in self.entries if each.line.rank]
 
-    scored = Stage(f"Scoring {identity}", score).collect(track.entry_files(), progress)
-    ranks: dict[Entry, int] = {}
-    if ranked := [each for each in scored if each.entry.is_ranked]:
-        values = np.array([each.scores.headline.auprc for each in ranked])
-        places = shared_ranks(values, np.array([each.draws for each in ranked]))
-        ranks = {each.entry: place for each, place in zip(ranked, places, strict=True)}
-    standings = [
-        _standing(it.entry, str(identity), it.scores, ranks.get(it.entry)) for it in scored
+    @property
+    def strong_prior(self) -> Scored | None:
+        """The prior, if it clearly beats chance, and is either good or as good as most entries."""
+        named = {each.line.name: each for each in self.baselines}
+        if not named:
+            return None
+        (value, low, _), better = named[PRIOR].line.headline, (named[PRIOR].line.rank or 1) - 1
+        keeps_up = self.ranked and 2 * better <= len(self.ranked)
+        is_high = low > named[RANDOM].line.headline[2] and (keeps_up or value >= 0.5)
+        return named[PRIOR] if is_high else None
+
+
+def rank(
+    board: Board, track: Track, progress: Progress, offered: Mapping[str, bytes] | None = None
+) -> Table:
+    """`offered` are files, by name, to score as if they were on the board."""
+    scorer, offered = TrackScorer(track), offered or {}
+    entries = [scorer.entry(name, data) for name, data in offered.items()]  # a fault is raised
+
+    def score(job: Path | str) -> Scored | BadEntry:
+        if isinstance(job, str):
+            return scorer.baseline(job)
+        try:
+            scored = scorer.file(job)
+        except BadEntry as fault:
+            return fault
+        return scored.changed(verified=board.verified.get(track.place(job)) == scored.sha256)
+
+    names = [] if track.release.is_scrod else list(BASELINES)
+    jobs = [*names, *(file for file in track.entry_files() if file.name not in offered)]
+    results = Stage(f"Scoring {track.identity}", one_by_one(score)).collect(jobs, progress)
+    sound = [each for each in results if isinstance(each, Scored)]
+    baselines, entries = sound[: len(names)], [*entries, *sound[len(names) :]]
+    entries.sort(key=lambda it: (bool(it.line.unranked), -_merit(it), it.line.name))
+
+    every, count = [*entries, *baselines], sum(not it.line.unranked for it in entries)
+    values = np.array([_merit(each) for each in every])
+    leads, margin = values[:, None] - values[None, :], _margins(every)
+    margin[:count, :count] = _margins(every[:count])  # what has no rank must widen none of these
+    places = (1 + (-leads > margin)[:, :count].sum(axis=1)).tolist()
+    every = [
+        it if it.line.unranked else it.changed(rank=place)
+        for it, place in zip(every, places, strict=True)
     ]
-    standings.sort(key=lambda each: (each.rank or np.inf, -each.auprc, each.name))
-    return Table(track.release, scored[0].scores.interval_meaning, standings)
-
-
-def _standing(entry: Entry, release: str, scores: Scores, place: int | None) -> Standing:
-    def mean(figure: str) -> float:
-        return round(float(np.mean([getattr(each, figure) for each in scores.results])), 6)
-
-    headline, model = scores.headline, entry.detector and entry.detector.model
-    return Standing(
-        name=entry.name,
-        release=release,
-        rank=place,
-        auprc=headline.auprc,
-        auprc_low=round(headline.interval[0], 4),
-        auprc_high=round(headline.interval[1], 4),
-        worst_auprc=round(headline.worst_auprc, 6),
-        worst_prompt=headline.worst_prompt,
-        ap=mean("ap"),
-        ap50=mean("ap50"),
-        ar=mean("ar"),
-        recall_at_1fp=mean("recall_at_1fp"),
-        prompting=_prompting(entry),
-        model=model.id if model else None,
-        interval_unit=scores.interval_unit,
-        fingerprint=entry.fingerprint,
+    order = sorted(range(len(entries)), key=lambda at: every[at].line.rank or np.inf)
+    return Table(
+        track,
+        scorer.is_restricted,
+        [every[at] for at in order],
+        every[len(entries) :],
+        [each for each in results if isinstance(each, BadEntry)],
+        *(each[np.ix_(order, order)] for each in (leads, margin)),
     )
 
 
-def _prompting(entry: Entry) -> str:
-    if not entry.prompts:
-        return "fixed classes" if entry.detector else "predictions file"
-    return "five prompts" if entry.is_ranked else "its own prompts"
+def _merit(scored: Scored) -> float:
+    return scored.line.headline[0] * (-1 if scored.car else 1)
+
+
+def _margins(scored: Sequence[Scored]) -> Floats:
+    if not scored:
+        return np.empty((0, 0))
+    values = np.array([each.line.headline[0] for each in scored])
+    return margins(values, np.array([each.draws for each in scored]))

@@ -1,29 +1,103 @@
 """A board as a static site."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Any
+
 import msgspec
 
-from ..cards import render
-from ..cards.tables import Table
+from ..benchmark.detectors import PROMPTS
+from ..benchmark.scoring.resampling import MEANING
+from ..cards import render, tables
+from ..cards.rendering import static
 from ..core.engine import Progress, silent
+from ..core.errors import UserError, log
 from ..core.files import PathLike, write_atomic
 from ..core.folders import Manifest, own_folder
 from ..core.records import to_json
-from .board import tracks
-from .ranking import Standing, rank
+from .board import Board
+from .mirror import Restore, opened
+from .overall import overall
+from .ranking import Table, rank
+from .standings import CarStanding, Standing
+from .text import slug
+
+# Format 1's columns keep their places.
+_FIRST = ("name", "release", "rank", "auprc", "auprc_low", "auprc_high", "worst_auprc")
+_FIRST += ("worst_prompt", "ap", "ap50", "ar", "recall_at_1fp")
+_COLUMNS = [*dict.fromkeys([*_FIRST, *Standing.__struct_fields__, *CarStanding.__struct_fields__])]
 
 
 class SiteManifest(Manifest, frozen=True, kw_only=True, tag="site"):
-    pass
+    format: int = 2
+    files: tuple[Annotated[str, msgspec.Meta(pattern=r"\A(\w+/)?[\w-]+\.\w+\Z")], ...] = ()
+    """The next build in this folder replaces these, so a withdrawn entry leaves no page."""
 
 
-def build(board: PathLike, out: PathLike, *, progress: Progress = silent) -> list[Standing]:
-    """Score every entry, and write `index.html`, `leaderboard.csv` and `leaderboard.json`."""
-    releases = [track for track in tracks(board) if track.entry_files()]
-    with own_folder(out, SiteManifest()) as folder:
-        tables = [rank(track, progress) for track in releases]
-        standings = [each for table in tables for each in table.standings]
-        write_atomic(folder / "leaderboard.json", to_json({"entries": standings}))
-        rows = [msgspec.structs.astuple(each) for each in standings]
-        write_atomic(folder / "leaderboard.csv", Table(Standing.__struct_fields__, rows).csv())
-        write_atomic(folder / "index.html", render("board.html", tables=tables).encode())
-    return standings
+def build(
+    board: PathLike, out: PathLike, *, restore: Restore | None = None, progress: Progress = silent
+) -> list[Any]:
+    """Score every entry of a folder or of `hf://OWNER/NAME`, and write the site.
+
+    It returns a `Standing` for each; on SCROD, a `CarStanding`.
+    """
+    with opened(board, restore, progress) as own, own_folder(out, SiteManifest()) as folder:
+        scored = [rank(own, track, progress) for track in own.tracks]
+        files = _files(own, scored)
+        for name in set(SiteManifest.read(folder).files) - files.keys():
+            (folder / name).unlink(missing_ok=True)
+        SiteManifest(files=tuple(files)).write(folder)
+        for name, content in files.items():
+            write_atomic(folder / name, content)
+    for table in scored:
+        for fault in table.bad:
+            log.warning(f"{table.track.identity}: {fault}")
+    return [each.line for table in scored for each in table.entries]
+
+
+def _files(board: Board, scored: Sequence[Table]) -> dict[str, bytes]:
+    by_release = {table.track.identity.fingerprint: table for table in scored}
+    if lacking := [it[:12] for it in board.settings.overall if it not in by_release]:
+        raise UserError(
+            f"The board's settings.json names a release that it lacks: {lacking[0]}. "
+            "Name the overall table's again: oddroad leaderboard init BOARD --overall REL ..."
+        )
+    named = [by_release[it] for it in board.settings.overall]
+    lines, means = [each.line for table in scored for each in table.entries], overall(named)
+    shared = {"settings": board.settings, "tables": scored, "slug": slug, "meaning": MEANING}
+
+    def page(template: str, root: str = "", **values: object) -> bytes:
+        return render(f"{template}.html", **shared, root=root, **values).encode()
+
+    files = {
+        "index.html": page("board", overall=means, named=named),
+        "submit.html": page("site-submit", prompts=PROMPTS),
+        "site.js": static("site.js"),
+        "leaderboard.csv": _csv(lines),
+        "leaderboard.json": to_json(
+            {
+                "entries": lines,
+                "overall": {"releases": [it.track.identity for it in named], "entries": means},
+                "baselines": [each.line for table in scored for each in table.baselines],
+                "unreadable": [
+                    {"release": str(table.track.identity), "file": it.file, "cause": it.cause}
+                    for table in scored
+                    for it in table.bad
+                ],
+            }
+        ),
+    }
+    detectors = defaultdict[str, list[tuple[Table, int]]](list)
+    for table in scored:
+        if len(table.entries) > 1:
+            files[f"compare/{table.track.key}.html"] = page("site-compare", "../", table=table)
+        for at, each in enumerate(table.entries):
+            detectors[slug(each.line.name)].append((table, at))
+    for name, places in detectors.items():
+        files[f"detectors/{name}.html"] = page("site-detector", "../", places=places)
+    return files
+
+
+def _csv(lines: Sequence[Standing | CarStanding]) -> bytes:
+    rows = [msgspec.structs.asdict(it) | {"links": " ".join(it.links)} for it in lines]
+    return tables.Table(_COLUMNS, [[row.get(it) for it in _COLUMNS] for row in rows]).csv()
