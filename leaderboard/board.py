@@ -24,7 +24,7 @@ from .entries import EntryFile
 from .text import slug
 
 LABELS = "annotations.json"
-ENTRY_PATH = re.compile(r"releases/([0-9a-f]{16})/entries/[a-z0-9][a-z0-9-]{0,250}\.parquet")
+ENTRY_PATH = re.compile(r"releases/([0-9a-f]{16})/entries/[a-z0-9][a-z0-9-]{0,110}\.parquet")
 BOARD_PATH = re.compile(
     r"(manifest|settings|verified)\.json|releases/[0-9a-f]{16}/(release|annotations)\.json"
     f"|{ENTRY_PATH.pattern}"

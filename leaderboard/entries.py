@@ -23,6 +23,7 @@ _BOX = ("x", "y", "width", "height")
 _COLUMNS = [("prompt", pa.int32()), ("image", pa.int32())]
 _COLUMNS += [(column, pa.float64()) for column in (*_BOX, "score")]
 _MAX_LINKS, _MAX_CLASSES, _MAX_PROMPT, _MAX_PIXEL = 5, 10_000, 4000, 1e12
+_UPSET = (pa.ArrowException, OSError, ValueError, ArithmeticError, LookupError, RecursionError)
 
 Precision = Literal["fp32", "bf16", "fp16", "int8", "mixed"]
 
@@ -126,7 +127,7 @@ def blamed_on(file: str) -> Iterator[None]:
         yield
     except BadEntry:
         raise
-    except (UserError, pa.ArrowException, OSError, ValueError, RecursionError) as error:
+    except (UserError, *_UPSET) as error:
         raise BadEntry(file, getattr(error, "strerror", None) or str(error)) from error
 
 

@@ -56,7 +56,7 @@ def admit(board: Board, changes: Sequence[Change], account: str, progress: Progr
     if len(changes) != 1 or not (match := ENTRY_PATH.fullmatch(changes[0].path)):
         raise Refusal(
             "A request may change one entry and nothing else. "
-            f"This one changes {some([it.path for it in changes]) or 'nothing'}."
+            f"This one changes {some([printable(it.path, 90) for it in changes]) or 'nothing'}."
         )
     (change,), file_name = changes, changes[0].path.rpartition("/")[2]
     if (track := board.track(match[1])) is None:

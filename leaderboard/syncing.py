@@ -55,6 +55,12 @@ def sync(
             hub.create()
             state = check_upload(hub, restrictions, public)
             assert state
+        present = hub.files(state.head)
+        kind = (
+            kind_of(hub.download(MANIFEST, state.head).parent) if MANIFEST in present else "board"
+        )
+        if RECEIPT in present or kind != "board":
+            raise UserError(f"{hub.name} holds something else than a board. Choose another repo.")
         if not is_new and own.settings.repo != hub.name:
             own.write_settings(replace(own.settings, repo=hub.name))
         sent, fetched = _exchange(own.folder, hub, state.head, restrictions, progress)
@@ -76,13 +82,12 @@ def _exchange(
     folder: Path, hub: Repo, head: str, restrictions: list[str], progress: Progress
 ) -> tuple[list[str], list[str]]:
     present, files = hub.files(head), board_files(hub, head)
-    if RECEIPT in present or (files and kind_of(hub.download(MANIFEST, head).parent) != "board"):
-        raise UserError(f"{hub.name} holds something else than a board. Choose another repo.")
     theirs = {
         path: it.lfs.sha256 if it.lfs else file_digest(hub.download(path, head))
         for path, it in files.items()
     }
-    ours, agreed = _hashes(folder), _agreed(folder, hub.name)
+    # A repo that was emptied, or made anew, must not empty the folder too.
+    ours, agreed = _hashes(folder), _agreed(folder, hub.name) if MANIFEST in files else {}
     differing = sorted(it for it in {*ours, *theirs} if ours.get(it) != theirs.get(it))
     sent = [it for it in differing if theirs.get(it) == agreed.get(it)]
     fetched = [it for it in differing if ours.get(it) == agreed.get(it)]
@@ -109,7 +114,13 @@ def _exchange(
                 operations.append(hub.send(path, file))
                 progress("Uploading", len(operations), len(added))
             check_upload(hub, restrictions, make_public=False)
-            hub.commit(operations, [it for it in sent if it not in ours], "Update the board", head)
+            removed = [it for it in sent if it not in ours]
+            arrived = hub.files(hub.commit(operations, removed, "Update the board", head))
+        if lost := sorted(added.keys() - arrived.keys()):
+            raise UserError(
+                f"These did not arrive in {hub.name}: {some(lost)}.\n"
+                "If its .gitignore names them, mend that. Then repeat the command."
+            )
     write_atomic(folder / _SYNCED, to_json(_Agreed(hub.name, _hashes(folder))))
     return sent, fetched
 

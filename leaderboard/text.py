@@ -22,7 +22,7 @@ def tidy(text: str) -> str:
 def slug(name: str) -> str:
     """Names that differ only in letter case are one name, as on many file systems."""
     key = tidy(name).casefold()
-    readable = re.sub(r"[^a-z0-9]+", "-", key).strip("-") or "entry"
+    readable = re.sub(r"[^a-z0-9]+", "-", key).strip("-")[:100] or "entry"
     return f"{readable}-{digest(key.encode())[:8]}"
 
 

@@ -231,6 +231,20 @@ def test_each_bad_entry_is_listed_and_takes_nothing_down(release, run, board, tm
     assert leaderboard.withdraw(board, path.name) == [path]
 
 
+def test_odd_but_sound_entries_are_scored(release, run, board):
+    detector = {"name": "x", "model": None, "precision": "?", "prompts": ["", "a", "a"]}
+    oddities = [
+        changed("width", 0),
+        changed("score", -1e308),
+        changed("x", 1e11),
+        changed("image", 0),
+    ]
+    for number, oddity in enumerate([*oddities, described(detector=detector)]):
+        rewrite(leaderboard.add(board, release, run, name="ﬃ" * 79 + str(number)), **oddity)
+    data, _ = built(board)
+    assert len(data["entries"]) == 5 and not data["unreadable"]
+
+
 def test_a_flipped_byte_is_refused_or_harmless(release, run, board):
     path = leaderboard.add(board, release, run, name="red")
     track, data = leaderboard.board.Board(board).tracks[0], path.read_bytes()
@@ -308,6 +322,19 @@ def test_the_page_warns_if_place_gives_the_objects_away(
     settings = ["placing.extends=lostandfound-real", "source.splits=test", "per_scene=8"]
     leaderboard.init(board, [make_release(tmp_path, lostandfound, objects, settings)])
     assert "Place gives much away" in (built(board)[1] / "index.html").read_text("utf-8")
+
+
+def test_a_private_rebuild_exposes_copied_answers(release, source, objects, tmp_path):
+    private = make_release(tmp_path, source, objects, limit=24, seed=8_675_309)
+    answers = [
+        {"file_name": it.file_name, "bbox": list(it.objects[0].box), "score": 1}
+        for it in release.samples
+    ]
+    copied = write_json(tmp_path / "copied.json", answers)
+    assert (
+        score(release, copied).headline.auprc == 1 and score(private, copied).headline.auprc < 0.1
+    )
+    assert score(private, detect(private, RedFinder(), tmp_path / "run")).headline.auprc > 0.9
 
 
 def test_scrod_is_a_track_of_its_own(release, run, board, tmp_path):

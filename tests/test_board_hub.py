@@ -11,8 +11,10 @@ from hub import GUESTS, TOKEN, Fault
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from oddroad import builder, leaderboard
 from oddroad.benchmark import detect
+from oddroad.cli import app
 from oddroad.core.errors import UserError
 from oddroad.core.hub import cache_folder
+from typer.testing import CliRunner
 
 REPO, BOARD, SPACE = "me/board", "hf://me/board", "me/site"
 TOKENS = {name: token for token, name in GUESTS.items()}
@@ -134,6 +136,7 @@ def test_requests_that_do_more_than_submit_are_refused(hub, board, submit):
     cases = [
         ("ann", {path: data, "verified.json": b"{}"}, "nothing else"),
         ("ann", {"run.py": b"print()"}, "nothing else"),
+        ("ann", {path.replace("mine", "m" * 250): data}, "nothing else"),
         ("bob", {path: data}, "hf:bob sent it"),
         ("ann", {blind: None}, "belongs to the maintainer"),
         ("ann", {blind: data}, "belongs to the maintainer"),
@@ -185,10 +188,18 @@ def test_syncing_loses_neither_sides_changes(hub, board, free, runs, submit, tmp
         leaderboard.sync(board)
 
 
+def test_a_deleted_repo_is_filled_again(hub, board, tmp_path):
+    before = snapshot(board)
+    del hub.repos[f"datasets/{REPO}"]
+    leaderboard.sync(board)
+    assert snapshot(board) == before and names(BOARD, tmp_path) == ["Blind"]
+
+
 def test_a_board_keeps_out_of_a_releases_repo(hub, board, free):
     builder.publish(free, "me/roads")
     with pytest.raises(UserError, match="something else than a board"):
         leaderboard.sync(board, "me/roads")
+    assert leaderboard.sync(board).repo == REPO
     with pytest.raises(UserError, match="holds no board"):
         leaderboard.review("me/roads")
 
@@ -258,3 +269,22 @@ def test_a_site_maps_only_labels_that_may_be_shared(hub, objects, tmp_path, term
     leaderboard.publish(tmp_path / "board", SPACE, public=True)
     site = b"".join(files(hub, hub.space(SPACE)).values())
     assert (b"data:image" in site) == has_maps and b"<img" not in site
+
+
+def test_the_maintainers_commands(hub, free, runs, tmp_path):
+    def call(*arguments):
+        done = CliRunner().invoke(app, ["leaderboard", *map(str, arguments), "--json"])
+        assert done.exit_code == 0, done.exception
+        return json.loads(done.stdout)
+
+    board = tmp_path / "board"
+    assert call("init", board, "--overall", free.path)["overall"] == [free.fingerprint]
+    for name in ("A", "B"):
+        call("add", board, free.path, runs[0].path, "--name", name, "--run-by", "the lab")
+    assert call("vouch", board, "a")["verified"]
+    assert len(call("withdraw", board, "B")["withdrawn"]) == 1
+    assert call("sync", board, REPO, "--public")["public"]
+    (entry,) = call("build", BOARD, "--out", tmp_path / "site")["entries"]
+    assert (entry["name"], entry["verified"], entry["run_by"]) == ("A", True, "the lab")
+    assert f"leaderboard submit {BOARD}" in (tmp_path / "site/submit.html").read_text("utf-8")
+    assert call("review", board) == {"requests": []}
