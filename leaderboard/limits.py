@@ -44,8 +44,10 @@ class Limits(NamedTuple):
         return path.read_bytes()
 
     def opened(self, data: bytes) -> pq.ParquetFile:
-        if not data.endswith(b"PAR1") or int.from_bytes(data[-8:-4], "little") > _MAX_FOOTER:
-            raise Refused("it does not end as a Parquet file with a short description does")
+        if not data.endswith(b"PAR1"):
+            raise Refused("it is cut short, or no Parquet file")
+        if int.from_bytes(data[-8:-4], "little") > _MAX_FOOTER:
+            raise Refused(f"its description is over the limit of {_MAX_FOOTER:,} bytes")
         file = pq.ParquetFile(
             pa.BufferReader(data),
             page_checksum_verification=True,

@@ -13,6 +13,8 @@ from .board import Board, Track
 from .entries import BadEntry
 from .scoring import Scored, TrackScorer
 
+_GOOD_PRIOR = 0.25
+
 
 def margins(values: Floats, draws: Floats) -> Floats:
     """For each pair, the lead beyond which it is significant.
@@ -54,13 +56,20 @@ class Table:
     @property
     def strong_prior(self) -> Scored | None:
         """The prior, if it clearly beats chance, and is either good or as good as most entries."""
-        named = {each.line.name: each for each in self.baselines}
-        if not named:
+        if not self.baselines:
             return None
-        (value, low, _), better = named[PRIOR].line.headline, (named[PRIOR].line.rank or 1) - 1
-        keeps_up = self.ranked and 2 * better <= len(self.ranked)
-        is_high = low > named[RANDOM].line.headline[2] and (keeps_up or value >= 0.5)
-        return named[PRIOR] if is_high else None
+        prior, chance = self._baseline(PRIOR), self._baseline(RANDOM)
+        value, low, _ = prior.line.headline
+        is_high = self.prior_keeps_up or value >= _GOOD_PRIOR
+        return prior if is_high and low > chance.line.headline[2] else None
+
+    @property
+    def prior_keeps_up(self) -> bool:
+        better = (self._baseline(PRIOR).line.rank or 1) - 1
+        return bool(self.ranked) and 2 * better <= len(self.ranked)
+
+    def _baseline(self, name: str) -> Scored:
+        return next(each for each in self.baselines if each.line.name == name)
 
 
 def rank(

@@ -187,7 +187,7 @@ def lie_about_the_size(path):
 
 def grow(path):
     with path.open("ab") as file:
-        file.truncate(2**33)
+        file.truncate(2**24)
 
 
 def link(path):
@@ -195,7 +195,7 @@ def link(path):
 
 
 FAULTS = [
-    ("does not end", lambda path: path.write_bytes(path.read_bytes()[:-20])),
+    ("cut short", lambda path: path.write_bytes(path.read_bytes()[:-20])),
     ("bytes, and the limit", grow),
     ("no plain file", link),
     ("unpacks to more", lie_about_the_size),
@@ -318,10 +318,12 @@ def test_the_page_warns_if_place_gives_the_objects_away(
     leaderboard.add(board, release, run, name="red")
     data, site = built(board)
     assert [it["rank"] for it in data["baselines"]] == [2, 2]
-    assert "Place gives much away" not in (site / "index.html").read_text("utf-8")
+    assert 'class="caution"' not in (site / "index.html").read_text("utf-8")
     settings = ["placing.extends=lostandfound-real", "source.splits=test", "per_scene=8"]
-    leaderboard.init(board, [make_release(tmp_path, lostandfound, objects, settings)])
+    leaderboard.init(board, [fixed := make_release(tmp_path, lostandfound, objects, settings)])
     assert "Place gives much away" in (built(board)[1] / "index.html").read_text("utf-8")
+    leaderboard.add(board, fixed, detect(fixed, Blind(), tmp_path / "run"), name="blind")
+    assert "prior ranks high" in (built(board)[1] / "index.html").read_text("utf-8")
 
 
 def test_a_private_rebuild_exposes_copied_answers(release, source, objects, tmp_path):
