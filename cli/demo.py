@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import UserError, require_extra
-from . import options, output, results
+from . import options, output
+from .leaderboard import show_standings
 
 _SAMPLES = 48
 _DETECTORS = {"owlvit": "OWL-ViT", "detr": "DETR"}
@@ -62,7 +63,7 @@ def demo(
         runs = []
         for detector, title in _DETECTORS.items():
             run = benchmark.detect(release, detector, out / "runs" / detector, progress=progress)
-            leaderboard.add(out / "board", release, run, name=title, replace=True)
+            leaderboard.add(out / "board", release, run, name=title, replace=True, verified=True)
             runs.append(run)
         report = cards.report(runs, out / "report", progress=progress)
         standings = leaderboard.build(out / "board", out / "site", progress=progress)
@@ -72,5 +73,5 @@ def demo(
         output.as_json({"report": str(report), "leaderboard": str(site), "entries": standings})
     else:
         output.result("")
-        results.show_standings(standings)
+        show_standings(standings)
         output.result(f"\nReport:      {report}\nLeaderboard: {site}")

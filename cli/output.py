@@ -99,6 +99,8 @@ class _Pace:
 
     def __call__(self, label: str, done: int, total: int) -> str:
         began, before = self._starts.setdefault(label, (time.monotonic(), done))
+        if done == total:
+            del self._starts[label]  # a stage may come again
         seconds = time.monotonic() - began
         if done <= before or seconds < 1:
             return ""

@@ -1,6 +1,5 @@
 """How builds, reviews, releases, scores and standings are shown."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     from ..benchmark.cars import CarScores
     from ..benchmark.cars.statistics import Counterfactual, Rate
     from ..builder import Publication, Searched, Stocktake, Summary
-    from ..leaderboard import Standing
 
 
 def show_build(summary: "Summary", workspace: Path | None) -> None:
@@ -228,20 +226,6 @@ def _show_controls(scores: "Scores") -> None:
     output.table(
         ["Prompt", "Control", "Images", "Rate@1FP", "95%", at_threshold, "Score change"], rows, 2
     )
-
-
-def show_standings(standings: Sequence["Standing"]) -> None:
-    rows = [
-        (
-            each.release,
-            each.name,
-            str(each.rank or "–"),
-            f"{each.auprc:.3f}",
-            _range(each.auprc_low, each.auprc_high),
-        )
-        for each in standings
-    ]
-    output.table(["Release", "Detector", "Rank", "Mean AUPRC", "95%"], rows, text_columns=2)
 
 
 def _range(low: float, high: float) -> str:

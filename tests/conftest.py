@@ -14,6 +14,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """For boards' scores and restored releases, which would pile up in the user's."""
+    from huggingface_hub import constants
+
+    constants.HF_ASSETS_CACHE = os.environ["HF_ASSETS_CACHE"] = str(
+        tmp_path_factory.mktemp("assets")
+    )
+
+
 @pytest.fixture(scope="session")
 def data():
     if not (folder := os.environ.get("ODDROAD_TEST_DATA")):

@@ -109,6 +109,7 @@ class Hub(ThreadingHTTPServer):
         return {
             "HF_ENDPOINT": self.url,
             "HF_HOME": str(home),
+            "HF_ASSETS_CACHE": str(home / "assets"),
             "HF_TOKEN": token,
             "HF_HUB_DISABLE_XET": "1",
             "HF_HUB_DISABLE_TELEMETRY": "1",
