@@ -18,6 +18,7 @@ from ..core.pictures import encode_jpeg
 from .drawing import data_url, spread
 
 _SHOWN = 6
+_LEAST_WIDTH = 128
 CLOSE_UP = (320, 240)
 _NO_BOXES = Predictions(None, np.empty(0, np.intp), np.empty((0, 4)), np.empty(0))
 
@@ -84,7 +85,9 @@ class Gallery:
         else:
             image, focus = int(predictions.image[box]), predictions.boxes[box]
         sample = self._release.samples[image]
-        window = window_on(focus, self._release.scenes[sample.scene].frame)
+        frame = self._release.scenes[sample.scene].frame
+        # A controlled car's scale and place are what is shown, and a close-up would hide both.
+        window = window_on(focus, frame, frame.width if sample.trial else _LEAST_WIDTH)
 
         own = np.flatnonzero((truth.image == image) & ~truth.crowd)
         outlines = [_outline("truth", truth.boxes[row], window) for row in own]
@@ -108,13 +111,13 @@ def _shown(rows: Indices) -> list[int]:
     return rows[spread(len(rows), _SHOWN)].tolist()
 
 
-def window_on(box: Floats, frame: Box) -> Box:
+def window_on(box: Floats, frame: Box, least_width: int = _LEAST_WIDTH) -> Box:
     """The box with its surroundings, slid into the frame; for a huge box, the whole frame."""
     aspect = CLOSE_UP[0] / CLOSE_UP[1]
     x, y, width, height = box
     own = max(width, height * aspect)
     fits, whole = sorted((frame.width, frame.height * aspect))
-    across = min(max(2.5 * own, 128), fits) if own < 0.95 * fits else 1.04 * whole
+    across = min(max(2.5 * own, least_width), fits) if own < 0.95 * fits else 1.04 * whole
     down = across / aspect
     left = np.median((0, x + (width - across) / 2, frame.width - across))
     top = np.median((0, y + (height - down) / 2, frame.height - down))
