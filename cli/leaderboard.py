@@ -274,10 +274,12 @@ def review(
         for each in reviews:
             state = ", merged" if each.merged else ""
             output.result(f"{each.number}, by {each.author}{state}: {_sentence(each.verdict)}")
+            if each.failure:
+                output.result(f"  {each.failure}")
         output.note(f"{plural(len(reviews), 'open request')} reviewed.")
     if any(each.merged for each in reviews) and Path(board).is_dir():
         output.note(f"Next: oddroad leaderboard sync {output.quoted(board)}")
-    if any(each.number in (merge or ()) and not each.merged for each in reviews):
+    if any(it.failure or (it.number in (merge or ()) and not it.merged) for it in reviews):
         raise Exit(1)
 
 

@@ -18,7 +18,7 @@ from ..benchmark.versions import Identity, Sha256
 from ..core.errors import UserError, some
 from ..core.files import PathLike, digest, file_digest, read_bytes, write_atomic
 from ..core.folders import Manifest, own_folder
-from ..core.hub import cache_folder
+from ..core.hub import Address, cache_folder
 from ..core.records import Record, read_json, to_json
 from .entries import EntryFile
 from .text import slug
@@ -76,7 +76,7 @@ class Track:
         address, labels = release.address and str(release.address), folder / LABELS
         is_restricted = any(scene_restrictions(scenes))
         if is_restricted:
-            write_atomic(folder / ".gitignore", f"{LABELS}\n".encode())
+            _hide_from_git(folder)
         else:
             (folder / ".gitignore").unlink(missing_ok=True)
         if is_restricted and address:
@@ -141,8 +141,21 @@ class Track:
         return EntryFile.read(file, self.identity.fingerprint, self.release.counts.samples)
 
 
+def _hide_from_git(track: Path) -> None:
+    write_atomic(track / ".gitignore", f"{LABELS}\n".encode())
+
+
+def check_folder(path: PathLike) -> None:
+    if Address.parse(path):
+        raise UserError(
+            "This needs the board's folder, and not its address. An author uses `submit`; the "
+            "maintainer gets a folder with `sync FOLDER OWNER/NAME`."
+        )
+
+
 class Board:
     def __init__(self, path: PathLike) -> None:
+        check_folder(path)
         BoardManifest.read(path)
         self.folder = folder = Path(path)
         found = map(Track, sorted(it.parent for it in folder.glob("releases/*/release.json")))
@@ -156,6 +169,7 @@ class Board:
     @contextmanager
     def for_writing(cls, path: PathLike) -> Iterator["Board"]:
         """It is started if it is new. Format 1 only needs its number raised."""
+        check_folder(path)
         with own_folder(path, manifest := BoardManifest()) as folder:
             if BoardManifest.read(folder) != manifest:
                 manifest.write(folder)
@@ -185,6 +199,11 @@ class Board:
             f"The board has no entry '{name}'{f' on {release}' if release else ''}. "
             f"Check the name on its page. Its releases: {known}."
         )
+
+    def keep_restricted_out_of_git(self) -> None:
+        for track in self.tracks:
+            if track.restrictions():
+                _hide_from_git(track.folder)
 
     def mark(self, place: str, verified: bool) -> None:
         marks = {path: it for path, it in self.verified.items() if path != place}

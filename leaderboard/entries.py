@@ -14,9 +14,10 @@ from ..benchmark.predictions import Predictions
 from ..benchmark.run import DetectorSettings
 from ..benchmark.versions import Sha256
 from ..core.errors import UserError
+from ..core.models import ModelRef
 from ..core.records import Record
 from .limits import MAX_PROMPTS, Limits, Refused
-from .text import MAX_NAME, check_impersonal, check_line, check_link, printable, tidy
+from .text import MAX_NAME, check_impersonal, check_line, check_link, printable, tidy, without_path
 
 _KEY = b"oddroad"
 _BOX = ("x", "y", "width", "height")
@@ -94,6 +95,11 @@ class Entry(Record, frozen=True, omit_defaults=True):
             )
 
 
+def public(detector: DetectorSettings) -> DetectorSettings:
+    model = detector.model and ModelRef(*map(without_path, msgspec.structs.astuple(detector.model)))
+    return msgspec.structs.replace(detector, name=without_path(detector.name), model=model)
+
+
 def encode_entry(entry: Entry, per_prompt: Sequence[Predictions]) -> bytes:
     capped = [each.capped() for each in per_prompt]
     labelled = [each.labels.astype(str) for each in capped if each.labels is not None]
@@ -144,6 +150,9 @@ class EntryFile:
                 raise Refused("it has no description, so oddroad did not write it")
             self.entry = msgspec.json.decode(schema.metadata[_KEY], type=Entry)
             self.entry.check()
+            stored = self.entry.detector  # format 1 kept a model's path
+            self.entry = msgspec.structs.replace(self.entry, detector=stored and public(stored))
+            self.names_a_path = stored != self.entry.detector
             if not schema.equals(_schema(self.entry)):
                 raise Refused(f"its columns are not {', '.join(_schema(self.entry).names)}")
             if self.entry.fingerprint != fingerprint:

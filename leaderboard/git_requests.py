@@ -30,6 +30,8 @@ def review_commit(
         raise UserError(f"'{commit}' names no commit. Give its hash, or a branch.")
     if git("rev-parse", "--show-prefix").strip():
         raise UserError(f"{board} is not the root of its git repository. Give it one of its own.")
+    if len(git("merge-base", "--all", "HEAD", commit).split()) > 1:  # a diff would see only one
+        return refused("The request has merges of its own. Rebase it on the branch main.")
     options = ("--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
     listed = git("diff", *options, f"HEAD...{commit}", "--").decode(errors="replace").split("\0")
     changes, is_alone = [], len(listed) == 3

@@ -25,6 +25,8 @@ class Review(Record, frozen=True, kw_only=True):
     url: str
     verdict: Verdict
     merged: bool
+    failure: str | None
+    """Why a merge that was asked for did not hold."""
 
 
 def review(
@@ -52,15 +54,15 @@ def review(
             if me and (me, (text := verdict.comment(commit).strip())) not in request.comments:
                 repo.comment(request.number, text)
             merges = verdict.action != "refused" and (merge_all or request.number in merge)
-            if merges:
-                _merge(repo, request, commit, paths)
+            failure = _merge(repo, request, commit, paths) if merges else None
             reviews.append(
                 Review(
                     number=request.number,
                     author=request.author,
                     url=repo.request_url(request.number),
                     verdict=verdict,
-                    merged=merges,
+                    merged=merges and not failure,
+                    failure=failure,
                 )
             )
     return reviews
@@ -100,20 +102,25 @@ def _differing(first: Mapping[str, "RepoFile"], second: Mapping[str, "RepoFile"]
     return sorted(path for path in {*old, *new} if old.get(path) != new.get(path))
 
 
-def _merge(repo: Repo, request: PullRequest, commit: str, paths: list[str]) -> None:
-    """An author can push to a request at any moment, so look before the merge, and after it."""
-    changed = f"Request {request.number} of {repo.name} changed while it was being reviewed"
+def _merge(repo: Repo, request: PullRequest, commit: str, paths: list[str]) -> str | None:
+    """Why it is not merged, if it is not. An author can push at any moment, so look twice."""
     before = repo.commit_of("main")
     if repo.commit_of(request.revision) != commit:
-        raise UserError(f"{changed}, and was not merged. Review it again.")
-    repo.merge(request.number)
+        return "It changed while it was being reviewed, and was not merged. Review it again."
+    failure = None
+    try:
+        repo.merge(request.number)
+    except UserError as error:  # it may have merged all the same, if the first answer was lost
+        failure = str(error)
     after = repo.commit_of("main")
-    old, new, reviewed = repo.files(before), repo.files(after), repo.files(commit)
-    expected = {path: it for path, it in old.items() if path not in paths}
-    if _differing(expected | {it: reviewed[it] for it in paths if it in reviewed}, new):
+    old, new, reviewed, pushed = map(
+        repo.files, (before, after, commit, repo.commit_of(request.revision))
+    )
+    # The maintainer may have synced meanwhile, and those files are not the request's.
+    arrived = set(_differing(old, new)) - set(_differing(pushed, new))
+    if arrived & set(_differing(reviewed, pushed)):
         check_upload(repo, (), make_public=False)
-        touched = _differing(old, new)
-        sent = [repo.send(path, repo.download(path, before)) for path in touched if path in old]
-        removed = [path for path in touched if path not in old]
-        repo.commit(sent, removed, f"Undo request {request.number}", after)
-        raise UserError(f"{changed}, so its merge was undone. Look at the repo's history.")
+        sent = [repo.send(it, repo.download(it, before)) for it in sorted(arrived) if it in old]
+        repo.commit(sent, sorted(arrived - old.keys()), f"Undo request {request.number}", after)
+        return "It changed while it was being reviewed, so its merge was undone."
+    return None if arrived.issuperset(paths) else failure

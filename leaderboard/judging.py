@@ -63,11 +63,13 @@ def admit(board: Board, changes: Sequence[Change], account: str, progress: Progr
         known = some([str(it.identity) for it in board.tracks]) or "none"
         raise Refusal(f"The board has no table for this release. Its releases: {known}.")
     is_there, release = (track.folder / "entries" / file_name).exists(), str(track.identity)
-    names = [_own_name(it, file_name, account) for it in board.tracks]
+    name = _own_name(track, file_name, account)
+    for other in () if is_there else board.tracks:
+        _own_name(other, file_name, account)
     if change.size is None:
         if not is_there:
             raise Refusal(f"{change.path} is no longer on the board.")
-        return Verdict(action="withdraws", name=names[board.tracks.index(track)], release=release)
+        return Verdict(action="withdraws", name=name, release=release)
 
     images = track.release.counts.samples
     with blamed_on(file_name):

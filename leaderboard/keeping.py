@@ -36,6 +36,8 @@ def init(
     fingerprints = None if overall is None else list(dict.fromkeys(it.fingerprint for it in named))
     changes = {"title": title, "overall": fingerprints, "git": git}
     changes = {key: it for key, it in changes.items() if it is not None}
+    if git is not None and not git.startswith("https://"):
+        raise UserError("--git needs the repository's page, such as https://github.com/me/board.")
     settings_from(changes, BoardSettings)
     with Board.for_writing(board) as own:
         for release in opened:
@@ -54,9 +56,7 @@ def init(
             for path, content in files.items():
                 if not (own.folder / path).exists():
                     write_atomic(own.folder / path, content)
-            for track in Board(board).tracks:  # format 1 has no such files
-                if track.restrictions():
-                    write_atomic(track.folder / ".gitignore", f"{LABELS}\n".encode())
+            Board(board).keep_restricted_out_of_git()  # format 1 has no such files
         return own.settings
 
 
@@ -89,6 +89,10 @@ def add(
         progress=progress,
     )
     with Board.for_writing(board) as own:
+        if git_login and own.track(release.fingerprint) is None:
+            raise UserError(
+                f"{own.folder} has no table for {release.identity}. Ask its maintainer."
+            )
         track = _track(own, release)
         path = track.entry_file(name)
         if path.exists() and not replace:

@@ -72,7 +72,8 @@ class Limits(NamedTuple):
 
 def _page_sizes(data: bytes, column: pq.ColumnChunkMetaData) -> Iterator[int]:
     """The reader allocates what each page's header says, whatever totals the footer claims."""
-    at = min(column.data_page_offset, column.dictionary_page_offset or len(data))
+    # Format 1 has groups with no rows, and so with no data page.
+    at = min(filter(None, (column.data_page_offset, column.dictionary_page_offset)), default=0)
     end = at + column.total_compressed_size
     if not 0 <= at <= end <= len(data):
         raise Refused("a column lies outside the file")

@@ -26,10 +26,11 @@ class Overall(Record, frozen=True, kw_only=True):
 
 
 def overall(tables: Sequence[Table]) -> list[Overall]:
-    """Of the detectors that are ranked on each, with one name, version and model throughout."""
+    """Of the detectors that are ranked on each, with the same name, owner, version and model."""
     found = defaultdict[object, list[Scored]](list)
     for each in (it for table in tables for it in table.ranked):
-        found[slug(each.line.name), each.line.version, each.line.model].append(each)
+        line = each.line
+        found[slug(line.name), line.account, line.version, line.model].append(each)
     whole = [own for own in found.values() if len(own) == len(tables)]
     if not whole:
         return []

@@ -17,8 +17,9 @@ from ..core.errors import UserError
 from ..core.files import PathLike
 from ..core.folders import kind_of
 from ..core.records import settings_from
-from .entries import About, Entry, EntryFile, encode_entry
-from .text import check_impersonal, tidy, without_path
+from .baselines import BASELINES
+from .entries import About, Entry, EntryFile, encode_entry, public
+from .text import check_impersonal, tidy
 
 
 def packed(
@@ -36,6 +37,8 @@ def packed(
     about = settings_from(msgspec.to_builtins(about or About()), About)
     entry = Entry(tidy(name), release.fingerprint, None, about, account)
     entry.check()
+    if entry.name.casefold() in map(str.casefold, BASELINES):
+        raise UserError(f"'{entry.name}' is a baseline. Choose another --name.")
     run = as_run(predictions)
     if run is None and kind_of(Path(predictions).parent) == "run":
         raise UserError(f"{predictions} is part of a run. Add the whole run: its folder.")
@@ -48,18 +51,13 @@ def packed(
         per_prompt = [with_fields(per_prompt[0], prompt=prompt)]
     if run and about.precision not in (None, run.manifest.detector.precision):
         raise UserError(f"{predictions} has recorded another precision. Leave out --precision.")
-    entry = replace(entry, detector=_public(run.manifest.detector) if run else _unnamed(per_prompt))
+    entry = replace(entry, detector=public(run.manifest.detector) if run else _unnamed(per_prompt))
     for text in (entry.name, *entry.prompts):
         check_impersonal("The name or a prompt", text)
     entry.check()
     data = encode_entry(entry, per_prompt)
     EntryFile(Path(predictions).name, data, release.fingerprint, len(release))
     return data
-
-
-def _public(detector: DetectorSettings) -> DetectorSettings:
-    model = detector.model and replace(detector.model, id=without_path(detector.model.id))
-    return replace(detector, name=without_path(detector.name), model=model)
 
 
 def _unnamed(per_prompt: Sequence[Predictions]) -> DetectorSettings | None:

@@ -1,5 +1,6 @@
 """A maintainer's folder and the board's repo, which merged requests change, kept the same."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,8 @@ from ..core.files import PathLike, file_digest, write_atomic
 from ..core.folders import MANIFEST, kind_of
 from ..core.hub import Repo
 from ..core.records import Record, read_json, to_json
-from .board import BOARD_PATH, LABELS, Board
+from .board import BOARD_PATH, LABELS, Board, check_folder
+from .entries import BadEntry
 from .mirror import board_files, fetch, repo_of
 
 _SYNCED, _CARD = ".oddroad-synced", "README.md"
@@ -44,6 +46,7 @@ def sync(
 ) -> Synced:
     """Send what changed here, and fetch what changed there. A new folder gets the whole board."""
     hub = repo_of(board) if repo is None else repo_of(f"hf://{repo.removeprefix('hf://')}")
+    check_folder(board)
     is_new = kind_of(Path(board)) is None
     if is_new and not ((state := hub.state()) and MANIFEST in hub.files(state.head)):
         raise UserError(f"Neither {board} nor {hub.name} holds a board. Start one with `init`.")
@@ -75,7 +78,13 @@ def sync(
 
 def _restrictions(board: Board) -> list[str]:
     held = (it for it in board.tracks if (it.folder / LABELS).exists())
-    return [f"{it.identity}: {reason} {_CURE}" for it in held for reason in it.restrictions()]
+    reasons = [f"{it.identity}: {reason} {_CURE}" for it in held for reason in it.restrictions()]
+    for track in board.tracks:
+        for file in track.entry_files():
+            with suppress(BadEntry):
+                if track.read(file).names_a_path:
+                    reasons.append(f"{file.name} names a local path. Add it again, with --replace.")
+    return reasons
 
 
 def _exchange(
@@ -101,6 +110,8 @@ def _exchange(
             fetch(hub, head, folder, files[path])
         else:
             (folder / path).unlink()
+            log.info(f"{path} was removed from {hub.name}, and so from {folder}.")
+    Board(folder).keep_restricted_out_of_git()
     if sent:
         with TemporaryDirectory() as scratch:
             added = {path: folder / path for path in sent if path in ours}

@@ -11,8 +11,8 @@ from ..core.files import digest
 MAX_NAME, MAX_TEXT = 80, 300
 
 _ROOTED = r"(?:[/\\]|~[/\\]|[A-Za-z]:[/\\])"
-_LOCAL_PATH = re.compile(rf"(?:^|[\s(\"'=]){_ROOTED}[^\s/\\]+[/\\]|(?:^|\s)~[/\\]|file:/")
-_TOKEN = re.compile(r"\b(?:hf|gh[opsu]|github_pat)_\w{20}")
+_LOCAL_PATH = re.compile(rf"(?:^|[\s(\"'=]|hf:)\.*{_ROOTED}[^\s/\\]+[/\\]|(?:^|\s)~[/\\]|file:/")
+_TOKEN = re.compile(r"\b(?:hf|gh[opsu]|github_pat)_\w{20,}")
 
 
 def tidy(text: str) -> str:
@@ -27,9 +27,15 @@ def slug(name: str) -> str:
 
 
 def without_path(name: str) -> str:
-    """Of a detector or model that was named by a path, only the last name."""
-    match = re.fullmatch(rf"(hf:)?({_ROOTED}.*)", name)
-    return (match[1] or "") + PureWindowsPath(match[2]).name if match else name
+    """Of each part of a model that was named by a path or behind a login, only the last name."""
+
+    def cleaned(part: str) -> str:
+        match = re.fullmatch(rf"(hf:)?((?:\.*{_ROOTED}|\w+://[^/]*@).*)", part)
+        return (
+            (match[1] or "") + PureWindowsPath(match[2].partition("?")[0]).name if match else part
+        )
+
+    return _TOKEN.sub("…", " + ".join(map(cleaned, name.split(" + "))))
 
 
 def printable(text: str, most: int = 400) -> str:

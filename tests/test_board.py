@@ -278,6 +278,7 @@ def test_a_description_is_checked(release, run, board, about, message):
 def test_a_detector_that_was_named_by_a_path_keeps_its_last_name():
     names = ["hf:/home/me/model", r"C:\me\best.pt", "hf:google/owlvit", "mine:Detector"]
     assert list(map(without_path, names)) == ["hf:model", "best.pt", *names[2:]]
+    assert without_path("../runs/best.pt + https://me:secret@example.org/x.pt") == "best.pt + x.pt"
 
 
 def test_only_new_content_or_new_code_is_scored(release, run, blind, board, monkeypatch):
@@ -421,3 +422,9 @@ def test_a_board_in_git_reviews_commits_without_checking_them_out(release, run, 
     assert "verified.json" in leaderboard.review_commit(board, "greedy", "ann").reason
     proposed("link", lambda: ((path := add()).unlink(), path.symlink_to("../release.json")))
     assert "no plain file" in leaderboard.review_commit(board, "link", "ann").reason
+
+    proposed("side", lambda: (board / "side.txt").touch())
+    proposed("other", lambda: (board / "other.txt").touch())
+    git("switch", "-c", "crossed", "side"), git("merge", "--no-edit", "other")
+    git("switch", "main"), git("merge", "other"), git("merge", "--no-edit", "side")
+    assert "Rebase" in leaderboard.review_commit(board, "crossed", "ann").reason

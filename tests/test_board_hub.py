@@ -14,6 +14,7 @@ from oddroad.benchmark import detect
 from oddroad.cli import app
 from oddroad.core.errors import UserError
 from oddroad.core.hub import cache_folder
+from oddroad.leaderboard.board import LABELS
 from typer.testing import CliRunner
 
 REPO, BOARD, SPACE = "me/board", "hf://me/board", "me/site"
@@ -118,8 +119,7 @@ def test_an_author_replaces_and_withdraws_only_their_own(hub, board, submit, tmp
     assert submit("ann", "Mine", 1, replace=True).verdict.action == "replaces"
     with logged_in("bob"):
         leaderboard.retract(BOARD, "Other")
-        with pytest.raises(UserError, match="refuses you"):
-            leaderboard.review(BOARD, merge=[5])
+        assert "refuses you" in leaderboard.review(BOARD, merge=[5])[-1].failure
     leaderboard.review(BOARD, merge=[4, 5])
     lines = leaderboard.build(BOARD, tmp_path / "site")
     assert [(it.name, it.auprc) for it in lines] == [("Blind", 0), ("Mine", 0)]
@@ -165,9 +165,35 @@ def test_what_is_pushed_after_the_check_stays_out(hub, board, submit, when, outc
         repo.add("More", tip.files | {"verified.json": hub.store(b"{}")}, tip.sha, "refs/pr/1")
 
     hub.faults.append(Fault(when, call=push))
-    with pytest.raises(UserError, match=outcome):
-        leaderboard.review(BOARD, merge=[1])
+    (review,) = leaderboard.review(BOARD, merge=[1])
+    assert outcome in review.failure and not review.merged
     assert files(hub, repo) == before
+
+
+def test_a_merge_keeps_what_the_maintainer_synced_meanwhile(hub, board, submit):
+    submit("ann", "Mine")
+    repo = hub.dataset(REPO)
+
+    def push():
+        tip = repo.at()
+        repo.add("Notes", tip.files | {"notes.md": hub.store(b"Mine")}, tip.sha)
+
+    hub.faults.append(Fault("/merge", call=push))
+    assert leaderboard.review(BOARD, merge=[1])[0].merged
+    assert "notes.md" in files(hub, repo) and any("mine" in it for it in files(hub, repo))
+
+
+def test_a_merge_whose_answer_was_lost_counts(hub, board, submit):
+    submit("ann", "Mine")
+    hub.faults.append(Fault("POST .*/merge", 502, after_doing_it=True))
+    assert leaderboard.review(BOARD, merge=[1])[0].merged
+
+
+def test_an_address_is_not_taken_for_a_folder(free, runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match="not its address"):
+        leaderboard.add(BOARD, free, runs[0], name="Mine")
+    assert not list(tmp_path.iterdir())
 
 
 def test_syncing_loses_neither_sides_changes(hub, board, free, runs, submit, tmp_path):
@@ -210,6 +236,8 @@ def test_restricted_labels_reach_no_public_repo(hub, board, release, run, free, 
         leaderboard.sync(closed, "me/closed", public=True)
     assert "datasets/me/closed" not in hub.repos
     leaderboard.sync(closed, "me/closed")
+    leaderboard.sync(tmp_path / "copy", "me/closed")
+    assert [it.read_text() for it in tmp_path.glob("copy/releases/*/.gitignore")] == [f"{LABELS}\n"]
     shutil.rmtree(closed / "releases")
     leaderboard.sync(closed)
     with pytest.raises(UserError, match="history holds restricted"):
