@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 
 from ..core import VERSION
+from ..core.cluster import Once, Scheduler, Work, Workers
 from ..core.devices import Precision
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log
@@ -20,7 +22,7 @@ from ..core.models import pinned
 from ..core.records import Record, write_json_list
 from . import coco_classes
 from .coco import CATEGORY
-from .detectors import Detector, load_detector
+from .detectors import Detector, is_built_in, load_detector
 from .detectors.checked import CheckedDetector, Row
 from .release import Release
 from .run import Run, RunManifest
@@ -44,44 +46,89 @@ def detect(
     model: str | None = None,
     precision: Precision = "fp32",
     device: str | None = None,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> Run:
     """Store a detector's best boxes for each image and prompt. An unfinished run is continued."""
     release = Release.open(release)
     earlier = RunManifest.read(out).detector.model if kind_of(Path(out)) == "run" else None
-    with pinned([earlier] if earlier else []):
-        loaded = load_detector(detector, model, precision, device)
-        checked = CheckedDetector(*loaded, prompts, needs_classes=release.is_scrod)
-    settings = checked.settings
-    manifest = RunManifest(
-        detector=settings,
-        release=release.identity,
-        release_paths=_ways_to(release, Path(out)),
-        made_with=VERSION,
-        witness=() if settings.model else _witness(release, checked),
+    is_scrod = release.is_scrod
+    checked = Once(
+        lambda: CheckedDetector(
+            *load_detector(detector, model, precision, device), prompts, is_scrod
+        )
     )
-    with own_folder(out, manifest) as folder:
-        stored = RunManifest.read(folder)
-        _check_witness(stored, manifest, folder)
-        if _is_whole(stored, folder):
-            log.info(f"The run {folder} was finished already.")
-        else:
-            found = Journal(folder / _JOURNAL, _Found)
-            _detect_all(release, checked, found, progress)
-            for index, file_name in enumerate(settings.files):
-                with atomic_file(folder / file_name) as file:
-                    write_json_list(file, _coco_rows(release, found, index))
-            files = {file_name: file_digest(folder / file_name) for file_name in settings.files}
-            msgspec.structs.replace(manifest, files=files).write(folder)
-        (folder / _JOURNAL).unlink(missing_ok=True)
+    with pinned([earlier] if earlier else []):
+        settings = checked().settings
+    with (
+        Workers(workers, scheduler, device, is_built_in(detector)) as crew,
+        pinned([settings.model] if settings.model else []),
+    ):
+        stage = cache(lambda: _detecting(release, checked, crew))
+        manifest = RunManifest(
+            detector=settings,
+            release=release.identity,
+            release_paths=_ways_to(release, Path(out)),
+            made_with=VERSION,
+            witness=() if settings.model else _witness(release, stage()),
+        )
+        with own_folder(out, manifest) as folder:
+            stored = RunManifest.read(folder)
+            _check_witness(stored, manifest, folder)
+            if _is_whole(stored, folder):
+                log.info(f"The run {folder} was finished already.")
+            else:
+                found = Journal(folder / _JOURNAL, _Found)
+                if len(found) < len(release):
+                    stage().run(
+                        release.samples,
+                        is_done=lambda sample: sample.id in found,
+                        keep=found.add,
+                        progress=progress,
+                    )
+                _finish(manifest, release, found, folder)
+            (folder / _JOURNAL).unlink(missing_ok=True)
     return Run(folder)
 
 
-def _witness(release: Release, detector: CheckedDetector) -> tuple[float, ...]:
+def _detecting(
+    release: Release, checked: Once[CheckedDetector], crew: Workers
+) -> Stage[Sample, _Found]:
+    place, settings = str(release.files), checked().settings
+    opened = Once(lambda: Release(place), release)
+
+    def load() -> Work[Sample, _Found]:
+        detector, image = checked().loaded(settings), opened().image
+
+        def work(samples: Sequence[Sample]) -> Iterator[_Found]:
+            answers = detector({sample.id: image(sample) for sample in samples})
+            for sample, answer in zip(samples, answers, strict=True):
+                yield _Found(sample.id, [msgspec.Raw(msgspec.json.encode(it)) for it in answer])
+
+        return Work(work, detector.batch_size)
+
+    return crew.stage(
+        f"Detecting with {settings.name}",
+        load,
+        name_of=lambda sample: sample.id,
+        batch_key=lambda sample: release.scenes[sample.scene].frame,  # padding would move boxes
+    )
+
+
+def _finish(manifest: RunManifest, release: Release, found: Journal[_Found], folder: Path) -> None:
+    names = manifest.detector.files
+    for prompt, name in enumerate(names):
+        with atomic_file(folder / name) as file:
+            write_json_list(file, _coco_rows(release, found, prompt))
+    files = {name: file_digest(folder / name) for name in names}
+    msgspec.structs.replace(manifest, files=files).write(folder)
+
+
+def _witness(release: Release, stage: Stage[Sample, _Found]) -> tuple[float, ...]:
     """Its best box in the first, middle and last image."""
-    detector.load()
-    samples = (release.samples[index] for index in (0, len(release) // 2, -1))
-    answers = (detector({it.id: release.image(it)})[0][0] for it in samples)
+    found = (stage.collect([release.samples[at]])[0] for at in (0, len(release) // 2, -1))
+    answers = (msgspec.json.decode(each.per_prompt[0], type=list[Row]) for each in found)
     return tuple(value for rows in answers for box, score, _ in rows[:1] for value in (*box, score))
 
 
@@ -109,26 +156,6 @@ def _is_whole(manifest: RunManifest, folder: Path) -> bool:
         (folder / name).is_file() and file_digest(folder / name) == expected
         for name, expected in manifest.files.items()
     )
-
-
-def _detect_all(
-    release: Release, detector: CheckedDetector, found: Journal[_Found], progress: Progress
-) -> None:
-    if len(found) < len(release):
-        detector.load()
-
-    def work(samples: Sequence[Sample]) -> Iterator[_Found]:
-        answers = detector({sample.id: release.image(sample) for sample in samples})
-        for sample, answer in zip(samples, answers, strict=True):
-            yield _Found(sample.id, [msgspec.Raw(msgspec.json.encode(rows)) for rows in answer])
-
-    Stage(
-        f"Detecting with {detector.settings.name}",
-        work,
-        batch_size=detector.batch_size,
-        threads=2,  # one composes frames while the other has the model
-        batch_key=lambda sample: release.scenes[sample.scene].frame,  # padding would move boxes
-    ).run(release.samples, is_done=lambda it: it.id in found, keep=found.add, progress=progress)
 
 
 def _coco_rows(release: Release, found: Journal[_Found], prompt: int) -> Iterator[list[Any]]:

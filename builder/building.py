@@ -11,11 +11,13 @@ from ..benchmark.evaluating import assess
 from ..benchmark.run import Run
 from ..benchmark.samples import Rejection, Sample
 from ..core import VERSION
+from ..core.cluster import Once, Scheduler, Work, Workers
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, some
 from ..core.files import PathLike
 from ..core.folders import check_continuable, kind_of, own_folder
 from ..core.models import pinned
+from ..core.pictures import PictureStore
 from .controls import build_controls
 from .curation.decisions import Ledger
 from .curation.review import DECISIONS, painting_of
@@ -43,6 +45,8 @@ def build(
     limit: int | None = None,
     repaint: bool = False,
     dry_run: bool = False,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> Summary:
     """Fill the workspace `out`. The same call again resumes it; a higher `limit` extends it.
@@ -50,10 +54,12 @@ def build(
     `made_from` is the workspace that controls mirror, or the run whose misses choose the scenes,
     or a SCROD workspace whose cars are reused.
     `repaint` draws each rejected sample afresh, with a new seed.
+    Each GPU gets a worker, unless `workers` or a Dask `scheduler` says otherwise.
     """
     if limit is not None and limit < 1:
         raise UserError(f"--limit is {limit}. Give a number of samples, 1 or more.")
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
+    crew = Workers(workers, scheduler, recipe.device, recipe.is_built_in)
     if recipe.controls is not None:
         others = (
             source,
@@ -69,39 +75,45 @@ def build(
             raise UserError(
                 "Controls need --from WORK, and take their scenes, objects and settings from it."
             )
-        return build_controls(recipe, made_from, out, limit or recipe.limit, dry_run, progress)
+        with crew:
+            limit = limit or recipe.limit
+            return build_controls(recipe, made_from, out, limit, dry_run, crew, progress)
     if recipe.grid is not None:
         if objects or model or repaint:
             raise UserError(
                 "SCROD takes no --objects, --model or --repaint. Give its photos as --source, and "
                 "a step's model such as --set rotate.model=ID."
             )
-        return build_scrod(recipe, source, out, made_from, seed, limit, dry_run, progress)
+        with crew:
+            return build_scrod(recipe, source, out, made_from, seed, limit, dry_run, crew, progress)
     _check_painter(recipe, model)
     recipe = recipe.with_settings("painter", model=model and str(model))
     recipe = _with_scenes_of(recipe, made_from) if made_from else recipe
 
     is_started = kind_of(Path(out)) == "workspace"
-    with pinned(WorkspaceManifest.read(out).materials.models if is_started else ()):
-        placer = make_placer(recipe.placing)
-        scenes = open_source(source, recipe.source)
-        painter = make_painter(recipe.painter, None if objects is None else Path(objects))
-        try:
-            manifest = _manifest(recipe, seed, scenes, painter)
-        except UserError as error:
-            if model or not dry_run:
-                raise
-            log.warning(f"The build itself would stop here. {error}")  # a plan needs no model
-            manifest = None
-    planner = Planner(recipe, scenes, placer, seed, limit, progress)
-    if manifest and not dry_run:
-        with own_folder(out, manifest) as folder:
-            return _fill(Workspace(folder), manifest, planner, painter, repaint)
+    table, folder_of_objects = recipe.painter, None if objects is None else Path(objects)
+    painter = Once(lambda: make_painter(table, folder_of_objects))
+    with crew:
+        with pinned(WorkspaceManifest.read(out).materials.models if is_started else ()):
+            placer = make_placer(recipe.placing)
+            scenes = open_source(source, recipe.source)
+            painter()
+            try:
+                manifest = _manifest(recipe, seed, scenes, painter())
+            except UserError as error:
+                if model or not dry_run:
+                    raise
+                log.warning(f"The build itself would stop here. {error}")  # a plan needs no model
+                manifest = None
+        planner = Planner(recipe, scenes, placer, seed, limit, progress)
+        if manifest and not dry_run:
+            with own_folder(out, manifest) as folder, pinned(manifest.materials.models):
+                return _fill(Workspace(folder), manifest, planner, painter, crew, repaint)
     if manifest:
         check_continuable(out, manifest)
     plan = planner.plan()
     jobs = sorted(plan.jobs, key=_scene_of)
-    return preview(plan.summary(), jobs, Sketcher(scenes, placer, painter), out)
+    return preview(plan.summary(), jobs, Sketcher(scenes, placer, painter()), out)
 
 
 def _check_painter(recipe: Recipe, model: PathLike | None) -> None:
@@ -131,39 +143,53 @@ def _fill(
     workspace: Workspace,
     manifest: WorkspaceManifest,
     planner: Planner,
-    painter: Painter,
+    painter: Once[Painter],
+    crew: Workers,
     repaint: bool,
 ) -> Summary:
     _check_source(workspace, planner.source)
     workspace.declare(manifest)
-    has_model = isinstance(painter, ModelPainter)
-    load = cache(painter.load) if has_model else lambda: None
+    painting = cache(lambda: _painting(planner.recipe, painter, workspace.pictures, crew))
     # Until one sample is made, rejections may be the machine's fault, and are not final.
     is_new = not any(isinstance(each, Sample) for each in workspace.outcomes.current())
     if is_new:
-        load()  # so that broken weights show before all scenes are read
+        painting()  # so that broken weights show before all scenes are read
     plan = planner.plan(workspace)
     if due := {job.id: job for job in _due(plan.jobs, workspace, is_new, repaint)}:
-        load()
-
-    workspace.begin()
-    sampler = Sampler(planner.placer, painter, manifest.recipe.painter["use"], workspace.pictures)
-    # A scene at a time: each is decoded once, and few are in memory.
-    batch_key = (lambda job: None) if has_model else _scene_of
-    made = Stage("Painting", sampler, painter.batch_size, painter.threads, batch_key).run(
-        sorted((due.get(job.id, job) for job in plan.jobs), key=_scene_of),
-        is_done=lambda job: job.id not in due,
-        keep=workspace.outcomes.add,
-        progress=planner.progress,
-    )
+        stage = painting()
+        workspace.begin()
+        stage.run(
+            sorted((due.get(job.id, job) for job in plan.jobs), key=_scene_of),
+            is_done=lambda job: job.id not in due,
+            keep=workspace.outcomes.add,
+            progress=planner.progress,
+        )
     workspace.finish([job.id for job in plan.jobs], plan.skipped)
-    summary = plan.summary().after(made, (workspace.outcomes[job.id] for job in plan.jobs))
+    summary = plan.summary().after(len(due), (workspace.outcomes[job.id] for job in plan.jobs))
     if sum(summary.rejected.values()) == summary.samples:
         raise UserError(
             f"Every sample was rejected ({some(list(summary.rejected))}). See the settings of "
             "[placing] and [painter] in the recipe, and build again in a new folder."
         )
     return summary
+
+
+def _painting(
+    recipe: Recipe, painter: Once[Painter], pictures: PictureStore, crew: Workers
+) -> Stage[Job, Sample | Rejection]:
+    materials = painter().materials
+
+    def load() -> Work[Job, Sample | Rejection]:
+        if (own := painter()).materials != materials:
+            raise UserError("A worker finds other objects or weights. Give all the same files.")
+        if isinstance(own, ModelPainter):
+            own.load()
+        sampler = Sampler(make_placer(recipe.placing), own, recipe.painter["use"], pictures)
+        return Work(sampler, own.batch_size, own.threads)
+
+    # A scene at a time: each is decoded once, and few are in memory.
+    batch_key = (lambda job: None) if isinstance(painter(), ModelPainter) else _scene_of
+    return crew.stage("Painting", load, name_of=lambda job: job.id, batch_key=batch_key)
 
 
 def _due(jobs: list[Job], workspace: Workspace, is_new: bool, repaint: bool) -> Iterator[Job]:

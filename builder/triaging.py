@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from ..benchmark.samples import Sample, compose
+from ..core.cluster import Scheduler, Work, Workers
 from ..core.devices import best_precision, pick_device
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, require_extra
@@ -21,7 +22,7 @@ from .examining.records import Examination
 from .painters import Layer
 from .sampling import load_scenery
 from .scenery import Scenery
-from .workspace import WorkspaceManifest
+from .workspace import Workspace, WorkspaceManifest
 
 
 class Proposal(Record, frozen=True):
@@ -38,43 +39,48 @@ def triage(
     *,
     model: str | None = None,
     device: str | None = None,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> list[Proposal]:
     """The most doubtful first. Only paintings that are new since the last call are examined."""
     if (manifest := WorkspaceManifest.read(work)).recipe.grid is not None:
         raise UserError(f"{work} needs no triage: `oddroad curate` shows the cars that grew first.")
-    with own_folder(work, manifest):
+    with own_folder(work, manifest), Workers(workers, scheduler, device) as crew:
         review = Review(work)
         known, samples = review.examinations.evidence, review.samples.values()
         if new := [sample for sample in samples if painting_of(sample) not in known]:
-            _examine(review, new, model, device, progress)
+            _examining(review.workspace, model, device, crew).run(
+                sorted(new, key=lambda sample: sample.scene),
+                keep=review.examinations.add,
+                progress=progress,
+            )
     proposals = (Proposal(name, *it, review.state(name)) for name, it in review.doubts.items())
     return sorted(proposals, key=lambda each: (-each.probability, each.sample))
 
 
-def _examine(
-    review: Review, samples: list[Sample], model: str | None, device: str | None, progress: Progress
-) -> None:
+def _examining(
+    workspace: Workspace, model: str | None, device: str | None, crew: Workers
+) -> Stage[Sample, Examination]:
     require_extra("build")
     from .examining.examiner import MODEL, Examiner
 
-    workspace, chosen, weights = review.workspace, pick_device(device), Weights.find(model or MODEL)
-    examiner = Examiner(weights, chosen, best_precision(chosen))
-    scenery = lru_cache(maxsize=2)(
-        lambda it: load_scenery(workspace.surveys[it], workspace.pictures)
-    )
+    weights, path = Weights.find(model or MODEL), workspace.path
 
-    def examine(batch: Sequence[Sample]) -> Iterator[Examination]:
-        cases = [_case(sample, scenery(sample.scene), workspace.pictures) for sample in batch]
-        for sample, evidence in zip(batch, examiner(cases), strict=True):
-            encoded = msgspec.Raw(msgspec.json.encode(evidence))
-            yield Examination(sample.id, sample.patch_hash, VERSION, weights.ref, encoded)
+    def load() -> Work[Sample, Examination]:
+        chosen, own = pick_device(device), Workspace(path)
+        examiner = Examiner(weights, chosen, best_precision(chosen))
+        scenery = lru_cache(maxsize=2)(lambda name: load_scenery(own.surveys[name], own.pictures))
 
-    Stage("Examining", examine, batch_size=16, threads=1).run(
-        sorted(samples, key=lambda sample: sample.scene),
-        keep=review.examinations.add,
-        progress=progress,
-    )
+        def examine(batch: Sequence[Sample]) -> Iterator[Examination]:
+            cases = [_case(sample, scenery(sample.scene), own.pictures) for sample in batch]
+            for sample, evidence in zip(batch, examiner(cases), strict=True):
+                encoded = msgspec.Raw(msgspec.json.encode(evidence))
+                yield Examination(sample.id, sample.patch_hash, VERSION, weights.ref, encoded)
+
+        return Work(examine, batch_size=16, threads=1)
+
+    return crew.stage("Examining", load, name_of=lambda sample: sample.id)
 
 
 def _case(sample: Sample, scenery: Scenery, pictures: PictureStore) -> Case:

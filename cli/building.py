@@ -12,7 +12,10 @@ def recipes(
     name: Annotated[str | None, Argument(help="Print this recipe's file.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the built-in recipes, or print one to start your own from."""
+    """List the built-in recipes, or print one to start your own from.
+
+    Example: oddroad recipes paste > mine.toml
+    """
     from .. import builder
 
     if as_json:
@@ -47,6 +50,8 @@ def build(
     limit: Annotated[int | None, Option(help="Make only the plan's first N samples.")] = None,
     overrides: options.Overrides = None,
     device: options.Device = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     precision: Annotated[
         options.Precision | None,
         Option(case_sensitive=False, help="The model's. By default, the device's fastest."),
@@ -81,6 +86,8 @@ def build(
             limit=limit,
             repaint=repaint,
             dry_run=dry_run,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     if as_json:

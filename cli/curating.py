@@ -18,6 +18,8 @@ def triage(
         str | None, Option(metavar="ID_OR_DIR", help="Where to find facebook/dinov2-small.")
     ] = None,
     device: options.Device = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Guess which paintings failed, so that people see those first. It deletes nothing.
@@ -27,7 +29,14 @@ def triage(
     from .. import builder
 
     with output.progress() as progress:
-        proposals = builder.triage(work, model=model, device=device, progress=progress)
+        proposals = builder.triage(
+            work,
+            model=model,
+            device=device,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
     if as_json:
         return output.as_json({"paintings": proposals})
     doubted = Counter(each.reason for each in proposals if each.state == "doubtful")

@@ -23,6 +23,8 @@ def evaluate(
     model: options.DetectorModel = None,
     precision: options.DetectorPrecision = "fp32",
     device: options.Device = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     box_format: options.BoxFormat = None,
     source: options.OwnScenes = None,
     as_json: options.Json = False,
@@ -54,6 +56,8 @@ def evaluate(
             model=model,
             precision=precision,
             device=device,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
         assessment = benchmark.assess(found, release, box_format=box_format)
@@ -73,6 +77,8 @@ def detect(
     model: options.DetectorModel = None,
     precision: options.DetectorPrecision = "fp32",
     device: options.Device = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     source: options.OwnScenes = None,
     as_json: options.Json = False,
 ) -> None:
@@ -91,6 +97,8 @@ def detect(
             model=model,
             precision=precision,
             device=device,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     if as_json:

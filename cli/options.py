@@ -30,6 +30,12 @@ Overrides = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting.")
 ]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. By default, the best.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Processes on this machine. By default, one for each GPU.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, which sees your files.")
+]
 Precision = Literal["fp32", "bf16", "fp16"]
 
 DETECTOR = "A name from `oddroad detectors`, hf:MODEL_ID, or module:attribute."

@@ -32,6 +32,8 @@ def search(
     ] = None,
     seed: Annotated[int, Option(help="Decides every choice.")] = 0,
     device: options.Device = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Find and confirm subgroups with high error rates, without the full grid. Repeat it to resume.
@@ -51,6 +53,8 @@ def search(
             made_from=made_from,
             seed=seed,
             device=device,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
         )
     (output.as_json if as_json else results.show_search)(done)

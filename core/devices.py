@@ -1,9 +1,11 @@
 """Devices, their precisions, and batches that fit their memory."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 from .errors import UserError, log
@@ -31,6 +33,17 @@ def pick_device(name: str | None = None) -> "torch.device":
         raise UserError(
             f"There is no device '{name}' here. Leave out --device to use the best."
         ) from error
+
+
+def visible_gpus() -> list[str]:
+    """What `CUDA_VISIBLE_DEVICES` must be for a process to see just one of them."""
+    if find_spec("torch") is None:
+        return []
+    import torch
+
+    count = torch.cuda.device_count()
+    named = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
+    return [name.strip() for name in named.split(",")][:count]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ log = logging.getLogger("oddroad")
 
 _MODULES_OF_EXTRA = {
     "build": ("cv2", "skimage", "torch", "torchvision", "transformers", "diffusers", "accelerate"),
+    "cluster": ("distributed", "dask_jobqueue"),
     "curate": ("fiftyone",),
     "detect": ("torch", "torchvision", "transformers", "timm"),
     "yolo": ("cv2", "torch", "torchvision", "transformers", "ultralytics"),

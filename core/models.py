@@ -40,6 +40,7 @@ class ModelRef(Record, frozen=True):
 
 
 _pins: ContextVar[Sequence[ModelRef]] = ContextVar("pins", default=())
+pins = _pins.get
 
 
 @contextmanager

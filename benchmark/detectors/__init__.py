@@ -49,6 +49,10 @@ class Detector(Protocol):
         ...
 
 
+def is_built_in(given: str | Detector) -> bool:
+    return isinstance(given, str) and (":" not in given or given.lower().startswith(HF))
+
+
 def load_detector(
     given: str | Detector, model: str | None, precision: Precision, device: str | None
 ) -> tuple[str, Detector]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,7 +41,6 @@ class CheckedDetector:
                 raise UserError("On SCROD, all detectors get COCO's classes. Leave out --prompt.")
             prompts = [coco_classes.PROMPT]
         self._in_use = threading.Lock()
-        self._is_loaded = False
         model = getattr(detector, "model_ref", None)
         self.batch_size: int = getattr(detector, "batch_size", 1)
         self.settings = DetectorSettings(
@@ -51,10 +50,12 @@ class CheckedDetector:
             _prompts(name, detector, prompts),
         )
 
-    def load(self) -> None:
-        if not self._is_loaded and (load := getattr(self._detector, "load", None)):
+    def loaded(self, expected: DetectorSettings) -> Self:
+        if self.settings != expected:
+            raise UserError(f"A worker finds other weights for {expected.name}. Give all the same.")
+        if load := getattr(self._detector, "load", None):
             load(self.settings.prompts)
-        self._is_loaded = True
+        return self
 
     def __call__(self, images: dict[str, Pixels]) -> list[list[list[Row]]]:
         """For each named image and each prompt, the best rows in canonical order."""

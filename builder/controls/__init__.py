@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from ...benchmark.samples import Rejection, Sample
 from ...core import VERSION
+from ...core.cluster import Work, Workers
 from ...core.engine import CORES, Progress, Stage, one_by_one
 from ...core.errors import UserError
 from ...core.files import PathLike
@@ -32,6 +34,7 @@ def build_controls(
     out: PathLike,
     limit: int | None,
     dry_run: bool,
+    crew: Workers,
     progress: Progress,
 ) -> Summary:
     settings = settings_from(recipe.controls or {}, ControlSettings, "controls.")
@@ -47,10 +50,10 @@ def build_controls(
         raise UserError(f"{work} has no sample to mirror.")
     scenes = sorted({job.mirrored.scene for job in jobs})
     summary = Summary(scenes=len(scenes), samples=len(jobs))
-    maker = _Maker(settings, parent)
     if dry_run:
         kinds = ([job for job in jobs if job.kind == kind] for kind in (None, *settings.kinds))
-        return preview(summary, [job for alike in kinds for job in alike[:2]], maker.sketch, out)
+        shown = [job for alike in kinds for job in alike[:2]]
+        return preview(summary, shown, _Maker(settings, parent).sketch, out)
 
     both = replace(
         started.recipe,
@@ -75,8 +78,7 @@ def build_controls(
         Stage("Copying scenes", copy).run(
             scenes, is_done=workspace.has_scene, keep=workspace.surveys.add, progress=progress
         )
-        make = one_by_one(partial(maker.make, workspace.pictures))
-        made = Stage("Making controls", make, 20, batch_key=lambda job: job.mirrored.scene).run(
+        made = _making(settings, parent.path, workspace.pictures, crew).run(
             sorted(jobs, key=lambda job: job.mirrored.scene),
             is_done=partial(_is_made, workspace),
             keep=workspace.outcomes.add,
@@ -84,6 +86,18 @@ def build_controls(
         )
         workspace.finish([job.id for job in jobs], [], whole=limit is None)
         return summary.after(made, (workspace.outcomes[job.id] for job in jobs))
+
+
+def _making(
+    settings: ControlSettings, parent: Path, pictures: PictureStore, crew: Workers
+) -> Stage[Job, Sample | Rejection]:
+    def load() -> Work[Job, Sample | Rejection]:
+        maker = _Maker(settings, Workspace(parent))
+        return Work(one_by_one(partial(maker.make, pictures)), 20, CORES)
+
+    return crew.stage(
+        "Making controls", load, name_of=lambda it: it.id, batch_key=lambda it: it.mirrored.scene
+    )
 
 
 def _take_over(workspace: Workspace, review: Review) -> None:

@@ -16,6 +16,7 @@ from ...core.errors import UserError
 from ...core.pictures import Pixels
 from . import Checkpoint
 from .attention import fastest_attention
+from .compiling import Compiler
 
 FLAGGED, NOT_FINITE = "flagged by the safety checker", "NaN from the model"
 
@@ -40,10 +41,11 @@ class Batches(Generic[Job]):
         self._in_batches = Shrinking[Job, Pixels | str](lambda jobs: method()(jobs), size)
         self._unet, self._precision, self._in_fp32 = unet, precision, in_fp32
         self._nans, self._any_sound = 0, False
+        self._compiler = Compiler(unet)
 
     def __call__(self, jobs: Sequence[Job]) -> list[Pixels | str]:
         self._check_precision()
-        with fastest_attention(self._unet):
+        with fastest_attention(self._unet), self._compiler.timing(len(jobs)):
             answers = self._in_batches(jobs)
         self._nans += sum(answer is NOT_FINITE for answer in answers)
         self._any_sound |= any(answer is not NOT_FINITE for answer in answers)

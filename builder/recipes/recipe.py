@@ -52,6 +52,19 @@ class Recipe(Record, frozen=True, omit_defaults=True):
         tables = {name: getattr(self, name) for name in STEPS}
         return {name: it for name, it in tables.items() if it and it.get("use") != "none"}
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether none of the user's own code paints."""
+        return not any(":" in str(it.get("use")) for it in (self.painter, *self.steps.values()))
+
+    @property
+    def device(self) -> str | None:
+        """Where its models were told to run."""
+        if not self.grid and (self.controls is not None or self.painter_name in ("paste", "none")):
+            return "cpu"
+        named = (str(it.get("device", "")) for it in (self.painter, *self.steps.values()))
+        return max(named, key=lambda it: it.lower() not in ("", "cuda")) or None
+
     def on_machine(self, device: str | None, precision: str | None = None) -> "Recipe":
         """A copy whose models run there."""
         uses = {name: str(table.get("use")).lower() for name, table in self.steps.items()}

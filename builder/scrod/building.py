@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...benchmark.samples import Terms
 from ...core import VERSION
+from ...core.cluster import Workers
 from ...core.engine import Progress
 from ...core.errors import UserError, log, some
 from ...core.files import PathLike, digest
@@ -37,6 +38,7 @@ def build_scrod(
     seed: int,
     limit: int | None,
     dry_run: bool,
+    crew: Workers,
     progress: Progress,
 ) -> Summary:
     grid, steps = prepare(recipe, source)
@@ -53,7 +55,7 @@ def build_scrod(
     )
     if dry_run:
         return summary
-    with open_studio(recipe, grid, steps, out, lender, seed, progress) as studio:
+    with open_studio(recipe, grid, steps, out, lender, seed, crew, progress) as studio:
         workspace = studio.workspace
         workspace.begin()
         made = studio.shoot(shots)
@@ -103,6 +105,7 @@ def open_studio(
     out: PathLike,
     lender: PathLike | None,
     seed: int,
+    crew: Workers,
     progress: Progress,
 ) -> Iterator[Studio]:
     """In the workspace `out`, which is started or continued."""
@@ -124,7 +127,7 @@ def open_studio(
     with own_folder(out, manifest) as folder, pinned(models):
         workspace = Workspace(folder)
         workspace.declare(manifest)
-        yield Studio(grid, steps, workspace, lent, progress)
+        yield Studio(grid, steps, workspace, lent, crew, progress)
 
 
 def _cars(steps: Steps, shots: list[Shot]) -> int:

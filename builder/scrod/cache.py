@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,13 +10,14 @@ import msgspec
 import numpy as np
 
 from ...benchmark.samples import Patch
+from ...core.cluster import Work, Workers
 from ...core.devices import free_memory
-from ...core.engine import Progress, Stage
+from ...core.engine import Progress
 from ...core.errors import UserError
 from ...core.files import digest
 from ...core.journal import Journal
 from ...core.models import ModelRef
-from ...core.pictures import Pixels
+from ...core.pictures import PictureStore, Pixels
 from ...core.records import Record
 from ..recipes import Table, implementation
 from ..recipes.recipe import without_places
@@ -44,8 +46,20 @@ class Done(Record, frozen=True, omit_defaults=True):
     growth: float = 0
 
 
-Finish = Callable[[str, Task, Pixels], Done]
+Prepare = Callable[[PictureStore, Call], Pixels]
+"""Gives a step the picture of a call."""
+
+Finish = Callable[[PictureStore, str, Task, Pixels], Done]
 """Makes the record of a key, from its task and the step's answer."""
+
+
+def as_stored(pictures: PictureStore, call: Call) -> Pixels:
+    return pictures.get(call.picture)
+
+
+def _make_step(name: str, table: Table) -> Step:
+    step, settings = implementation(name, table, BUILT_IN)
+    return step(settings)
 
 
 class Steps:
@@ -61,8 +75,11 @@ class Steps:
         return name in self._tables
 
     def make(self, name: str) -> Step:
-        step, settings = implementation(name, self._tables[name], BUILT_IN)
-        return step(settings)
+        return self.maker(name)()
+
+    def maker(self, name: str) -> Callable[[], Step]:
+        """It can be sent to a worker."""
+        return partial(_make_step, name, self._tables[name])
 
     def models(self, name: str | None = None) -> tuple[ModelRef, ...]:
         own = (step for key, step in self._unloaded.items() if name in (None, key))
@@ -76,29 +93,27 @@ class Steps:
 
 class Cache:
     def __init__(
-        self, steps: Steps, workspace: Workspace, lender: Workspace | None, progress: Progress
+        self,
+        steps: Steps,
+        workspace: Workspace,
+        lender: Workspace | None,
+        crew: Workers,
+        progress: Progress,
     ) -> None:
         """What `lender` has made is copied, and not made again."""
-        self._steps, self._progress, self._lender = steps, progress, lender
+        self._steps, self._lender, self._crew, self._progress = steps, lender, crew, progress
         self._pictures, self._done = workspace.pictures, _journal(workspace.path)
         self._lent = _journal(lender.path) if lender else {}
-
-    def stored(self, key: str, task: Task, pixels: Pixels) -> Done:
-        return Done(key, self._pictures.put(pixels), is_cut=pixels.shape[2] == 4)
 
     def run(
         self,
         name: str,
         label: str,
         calls: Sequence[Call],
-        load: Callable[[Call], Pixels] | None = None,
-        finish: Finish | None = None,
+        finish: Finish,
+        prepare: Prepare = as_stored,
     ) -> list[Done]:
         """Equal calls are made once, and the model is loaded only if any is new."""
-        load, finish = (
-            load or (lambda call: self._pictures.get(call.picture)),
-            finish or self.stored,
-        )
         identity = self._steps.identity(name)
         if name not in self._steps.random:
             calls = [call._replace(seed=0) for call in calls]
@@ -108,7 +123,8 @@ class Cache:
             for key, call in dict(zip(keys, calls, strict=True)).items()
             if not self._has(key)
         ]:
-            self._work(self._steps.make(name), label, due, load, finish)
+            load = partial(_loaded, self._steps.maker(name), self._pictures, prepare, finish)
+            self._crew.stage(label, load).run(due, keep=self._done.add, progress=self._progress)
             free_memory()
         done = {key: self._done[key] for key in set(keys)}
         return [done[key] for key in keys]
@@ -121,33 +137,28 @@ class Cache:
         done = self._done.get(key)
         return bool(done and (not done.picture or done.picture in self._pictures))
 
-    def _work(
-        self,
-        step: Step,
-        label: str,
-        due: Sequence[tuple[str, Call]],
-        load: Callable[[Call], Pixels],
-        finish: Finish,
-    ) -> None:
-        step.load()
-        in_use = threading.Lock()
 
-        def work(batch: Sequence[tuple[str, Call]]) -> Iterator[Done]:
-            tasks = [Task(load(it), it.seed, it.prompt, it.colour, it.angle) for _, it in batch]
-            with in_use:
-                answers = step(tasks)
-            for (key, _), task, answer in zip(batch, tasks, answers, strict=True):
-                if isinstance(answer, str):
-                    yield Done(key, failure=answer)
-                elif answer.dtype != np.uint8 or answer.shape[2:] not in ((3,), (4,)):
-                    raise UserError(f"{type(step).__name__} must return RGB or RGBA of uint8.")
-                else:
-                    yield finish(key, task, answer)
+def _loaded(
+    make: Callable[[], Step], pictures: PictureStore, prepare: Prepare, finish: Finish
+) -> Work[tuple[str, Call], Done]:
+    step, in_use = make(), threading.Lock()
+    step.load()
 
-        # One thread reads and stores while the other has the model.
-        Stage(label, work, step.batch_size, threads=2).run(
-            due, keep=self._done.add, progress=self._progress
-        )
+    def work(batch: Sequence[tuple[str, Call]]) -> Iterator[Done]:
+        tasks = [
+            Task(prepare(pictures, it), it.seed, it.prompt, it.colour, it.angle) for _, it in batch
+        ]
+        with in_use:
+            answers = step(tasks)
+        for (key, _), task, answer in zip(batch, tasks, answers, strict=True):
+            if isinstance(answer, str):
+                yield Done(key, failure=answer)
+            elif answer.dtype != np.uint8 or answer.shape[2:] not in ((3,), (4,)):
+                raise UserError(f"{type(step).__name__} must return RGB or RGBA of uint8.")
+            else:
+                yield finish(pictures, key, task, answer)
+
+    return Work(work, step.batch_size)
 
 
 def _journal(work: Path) -> Journal[Done]:

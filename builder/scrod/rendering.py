@@ -9,7 +9,7 @@ from ...benchmark.geometry import Box
 from ...core.engine import Stage, one_by_one
 from ...core.pictures import PictureStore, Pixels
 from ...core.seeds import derive_seed
-from .cache import Cache, Call, Done, Steps
+from .cache import Cache, Call, Done, Steps, as_stored
 from .photos import Photo
 from .steps import Task
 from .steps.cutouts import NO_CAR, car_mask, on_white
@@ -67,7 +67,7 @@ class Renderer:
 
     def _side_views(self, photos: list[Photo]) -> list[tuple[Done, float]]:
         def store(photo: Photo) -> Done:
-            return self._cropped("", None, photo.read())
+            return _cropped(self._pictures, "", None, photo.read())
 
         stored = dict(
             zip(photos, Stage("Reading photos", one_by_one(store)).collect(photos), strict=True)
@@ -80,7 +80,7 @@ class Renderer:
             pixels = self._pictures.get(done.picture)
             is_left = faces_left(pixels) if photo.faces_left is None else photo.faces_left
             if "rotate" in self._steps and not is_left:
-                done = self._cropped("", None, pixels[:, ::-1])
+                done = _cropped(self._pictures, "", None, pixels[:, ::-1])
             return done, len(pixels) / pixels.shape[1]
 
         return Stage("Turning", one_by_one(turned)).collect(
@@ -99,24 +99,26 @@ class Renderer:
             return Call(states[car].picture, derive_seed(self._seed, name, *own), **asked(car))
 
         live = [car for car, state in states.items() if not state.failure]
-        load = self._opaque if name == "upscale" else None
-        done = self._cache.run(name, label, list(map(call, live)), load, self._cropped)
+        prepare = _on_white if name == "upscale" else as_stored
+        done = self._cache.run(name, label, list(map(call, live)), _cropped, prepare)
         return {**states, **dict(zip(live, done, strict=True))}
 
     def _cut(self, label: str, states: Mapping[K, Done]) -> dict[K, Done]:
         uncut = [key for key, state in states.items() if not (state.failure or state.is_cut)]
         calls = [Call(states[key].picture) for key in uncut]
-        done = self._cache.run("cut", label, calls, finish=self._cropped)
+        done = self._cache.run("cut", label, calls, _cropped)
         return {**states, **dict(zip(uncut, done, strict=True))}
 
-    def _opaque(self, call: Call) -> Pixels:
-        return on_white(Image.fromarray(self._pictures.get(call.picture)))
 
-    def _cropped(self, key: str, task: Task | None, pixels: Pixels) -> Done:
-        """A cut-out keeps nothing of what was around the car."""
-        if is_cut := pixels.shape[2] == 4:
-            if not (mask := car_mask(pixels)).any():
-                return Done(key, failure=NO_CAR)
-            pixels = pixels[Box.around(mask).slices]
-            pixels = pixels * (pixels[..., 3:] > 0)
-        return Done(key, self._pictures.put(pixels), is_cut)
+def _on_white(pictures: PictureStore, call: Call) -> Pixels:
+    return on_white(Image.fromarray(pictures.get(call.picture)))
+
+
+def _cropped(pictures: PictureStore, key: str, task: Task | None, pixels: Pixels) -> Done:
+    """A cut-out keeps nothing of what was around the car."""
+    if is_cut := pixels.shape[2] == 4:
+        if not (mask := car_mask(pixels)).any():
+            return Done(key, failure=NO_CAR)
+        pixels = pixels[Box.around(mask).slices]
+        pixels = pixels * (pixels[..., 3:] > 0)
+    return Done(key, pictures.put(pixels), is_cut)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from PIL import Image
 
 from ...benchmark.geometry import Box
 from ...benchmark.samples import Label, Patch, Provenance, Rejection, Sample, Scene, Trial, compose
+from ...core.cluster import Workers
 from ...core.engine import CORES, Progress, Stage
 from ...core.files import digest
-from ...core.pictures import Pixels
+from ...core.pictures import PictureStore, Pixels
 from ...core.seeds import derive_seed
 from ..painters import Layer
 from ..sampling import store_layers
@@ -46,11 +47,12 @@ class Studio:
         steps: Steps,
         workspace: Workspace,
         lender: Workspace | None,
+        crew: Workers,
         progress: Progress,
     ) -> None:
         self.grid, self.steps, self.workspace, self.progress = grid, steps, workspace, progress
         self._pictures, self._seed = workspace.pictures, workspace.manifest.seed
-        self._cache = Cache(steps, workspace, lender, progress)
+        self._cache = Cache(steps, workspace, lender, crew, progress)
         self._renderer = Renderer(steps, self._cache, self._pictures, self._seed)
         self._cutout = lru_cache(maxsize=4 * CORES)(self._pictures.get)
 
@@ -157,7 +159,7 @@ class Studio:
             if not isinstance(own, str)
         }
         done = self._cache.run(
-            "outpaint", "Outpainting", list(calls.values()), self._with_cars, self._as_patch
+            "outpaint", "Outpainting", list(calls.values()), _as_patch, _with_cars
         )
         painted = dict(zip(calls, done, strict=True))
         checks = {
@@ -166,7 +168,7 @@ class Studio:
             if not it.failure
         }
         done = self._cache.run(
-            "cut", "Measuring growth", list(checks.values()), self._with_cars, _measured
+            "cut", "Measuring growth", list(checks.values()), _measured, _with_cars
         )
         grown = dict(zip(checks, done, strict=True))
         return [
@@ -185,21 +187,6 @@ class Studio:
         )
         return ", ".join(filter(None, map(str.strip, text.split(","))))
 
-    def _with_cars(self, call: Call) -> Pixels:
-        """The picture under the cars, with their mask as alpha."""
-        under = self._pictures.get(call.picture)[..., :3]
-        alpha = np.zeros(under.shape[:2], np.uint8)
-        for pixels, place in (Layer.of(patch, self._cutout) for patch in call.layers):
-            alpha[place.slices] = np.maximum(alpha[place.slices], pixels[..., 3])
-        return np.dstack([compose(under, call.layers, self._cutout), alpha])
-
-    def _as_patch(self, key: str, task: Task, pixels: Pixels) -> Done:
-        return Done(key, self._opaque(pixels, len(task.picture)))
-
-    def _opaque(self, pixels: Pixels, side: int) -> str:
-        image = Image.fromarray(pixels[..., :3]).resize((side, side), Image.Resampling.LANCZOS)
-        return self._pictures.put(np.asarray(image.convert("RGBA")))
-
     def _sample(
         self, shot: Shot, own: _Set | str, background: tuple[Done, Done] | None
     ) -> Sample | Rejection:
@@ -217,7 +204,7 @@ class Studio:
             painted, measured = background
             picture = painted.picture
             if scene.width != grid.settings.canvas:
-                picture = self._opaque(self._pictures.get(picture), scene.width)
+                picture = _opaque(self._pictures, self._pictures.get(picture), scene.width)
             patches = (Patch(picture, 0, 0), *patches)
             review = measured.failure or (GREW if measured.growth > GROWN else None)
         trial = Trial(
@@ -242,5 +229,23 @@ class Studio:
         return digest(repr(parts).encode())[:12]
 
 
-def _measured(key: str, task: Task, found: Pixels) -> Done:
+def _with_cars(pictures: PictureStore, call: Call) -> Pixels:
+    """The picture under the cars, with their mask as alpha."""
+    under, cutout = pictures.get(call.picture)[..., :3], cache(pictures.get)
+    alpha = np.zeros(under.shape[:2], np.uint8)
+    for pixels, place in (Layer.of(patch, cutout) for patch in call.layers):
+        alpha[place.slices] = np.maximum(alpha[place.slices], pixels[..., 3])
+    return np.dstack([compose(under, call.layers, cutout), alpha])
+
+
+def _as_patch(pictures: PictureStore, key: str, task: Task, pixels: Pixels) -> Done:
+    return Done(key, _opaque(pictures, pixels, len(task.picture)))
+
+
+def _opaque(pictures: PictureStore, pixels: Pixels, side: int) -> str:
+    image = Image.fromarray(pixels[..., :3]).resize((side, side), Image.Resampling.LANCZOS)
+    return pictures.put(np.asarray(image.convert("RGBA")))
+
+
+def _measured(pictures: PictureStore, key: str, task: Task, found: Pixels) -> Done:
     return Done(key, growth=growth(car_mask(task.picture), car_mask(found)))

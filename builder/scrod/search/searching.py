@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from ....benchmark.cars.statistics import Finding, Rate
 from ....benchmark.cars.statistics.findings import too_few_cars
-from ....benchmark.detectors import Detector
+from ....benchmark.detectors import Detector, is_built_in
 from ....benchmark.manifest import Search, Sought
 from ....benchmark.release import Release
 from ....benchmark.samples import Sample
+from ....core.cluster import Scheduler, Workers
 from ....core.engine import Progress, silent
 from ....core.errors import UserError
 from ....core.files import PathLike
@@ -61,6 +62,8 @@ def search(
     made_from: PathLike | None = None,
     seed: int = 0,
     device: str | None = None,
+    workers: int | None = None,
+    scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> Searched:
     """Spend at most `budget`, in seconds of the paper's GPU. The same call again resumes it."""
@@ -68,7 +71,10 @@ def search(
     if recipe.grid is None:
         raise UserError(f"{recipe.name} is no SCROD recipe. Take scrod-plain or scrod-photo.")
     grid, steps = prepare(recipe, source)
-    panel = Panel([detectors] if isinstance(detectors, str) else detectors, device)
+    detectors = [detectors] if isinstance(detectors, str) else detectors
+    is_ours = recipe.is_built_in and all(map(is_built_in, detectors))
+    crew = Workers(workers, scheduler, device or recipe.device, is_ours)
+    panel = Panel(detectors, device, crew)
     space = _space(grid, steps, panel.names)
     if not (least := 8 * float(space.seconds(1, 4))) <= budget < float("inf"):
         raise UserError(
@@ -79,8 +85,11 @@ def search(
             f"{photos} photos cannot confirm any finding. Give {_FEWEST_PHOTOS} or more."
         )
     with (
+        crew,
         own_folder(out, SearchManifest(detectors=panel.names, budget=budget)) as folder,
-        open_studio(recipe, grid, steps, folder / "work", made_from, seed, progress) as studio,
+        open_studio(
+            recipe, grid, steps, folder / "work", made_from, seed, crew, progress
+        ) as studio,
     ):
 
         def judge(probes: strategy.Probes) -> dict[str, list[bool | None]]:
