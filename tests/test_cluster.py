@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
+import cars
 import psutil
 import pytest
 from cluster_parts import Signing, signatures
@@ -20,6 +22,7 @@ from oddroad.core.cluster import Work, Workers
 from oddroad.core.cluster.local import local_cluster
 from oddroad.core.engine import jobs_left, one_by_one
 from oddroad.core.errors import UserError
+from sloppy import sloppy_build
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 LIMIT = 24
@@ -77,6 +80,37 @@ def test_workers_detect_and_load_once(scheduler, release, run, tmp_path, monkeyp
     assert again.manifest.files == run.manifest.files
     loads = signatures(tmp_path / "loads")
     assert len(loads) == len(set(loads) - {os.getpid()}) == 2
+
+
+def test_a_cluster_triages_as_one_process(scheduler, source, objects, tmp_path):
+    sloppy_build(tmp_path / "here", source, objects, limit=4)
+    shutil.copytree(tmp_path / "here", tmp_path / "there")
+    here, there = (
+        builder.triage(tmp_path / "here"),
+        builder.triage(tmp_path / "there", scheduler=scheduler),
+    )
+    assert {it.sample: it.probability for it in there} == pytest.approx(
+        {it.sample: it.probability for it in here}, abs=0.02
+    )
+
+
+def test_a_cluster_searches_as_one_process_with_one_model_at_a_time(scheduler, tmp_path):
+    grid = ['grid.colours=["yellow","red"]', "grid.scales=[1]", "grid.angles=[0]", "grid.seeds=4"]
+    options = {"source": cars.write_cars(tmp_path / "cars"), "detectors": "cars:Classifier"}
+    here, there = (
+        builder.search(
+            cars.recipe("scrod-outpainted", *grid),
+            tmp_path / name,
+            budget=400,
+            scheduler=where,
+            **options,
+        )
+        for name, where in {"here": None, "there": scheduler}.items()
+    )
+    assert here == there and here.cost.detector_calls > 0
+    assert dict(Workspace(tmp_path / "here/work").outcomes) == dict(
+        Workspace(tmp_path / "there/work").outcomes
+    )
 
 
 def test_a_killed_worker_is_replaced_and_nothing_listens_outside(watched, release, tmp_path):

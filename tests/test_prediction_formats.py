@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import write_json
 from oddroad.benchmark import score
-from oddroad.benchmark.readers import read_files
+from oddroad.benchmark.readers import coco_results, read_files
 from oddroad.benchmark.scoring import Scorer
 from oddroad.core.errors import UserError
 
@@ -154,3 +154,21 @@ def test_the_reference_cases_that_score(case):
 def test_the_reference_cases_that_are_refused(case, name, message):
     with pytest.raises(UserError, match=message):
         case(f"{name}.json")
+
+
+@pytest.mark.parametrize("label", ["car", "a},{b", [{"a": 1}, {"b": 2}]])
+def test_a_long_list_is_read_in_pieces_as_it_is_whole(tmp_path, monkeypatch, label):
+    images, objects, found = draw(np.random.default_rng(1))
+    annotations = [{"image_id": image["id"], "bbox": box.tolist()} for image, box in objects]
+    truth = write_json(tmp_path / "truth.json", {"images": images, "annotations": annotations})
+    rows = [
+        {"image_id": it["id"], "bbox": box, "score": value, "note": label}
+        for it, box, value in found
+    ]
+    rows[3] |= {"image_id": None, "file_name": found[3][0]["file_name"]}
+    whole = score(truth, path := write_json(tmp_path / "results.json", rows))
+    monkeypatch.setattr(coco_results, "_PIECE_BYTES", 20)
+    assert score(truth, path) == whole
+    del rows[-1]["score"]
+    with pytest.raises(UserError, match=f"row {len(rows)} has no `score`"):
+        score(truth, write_json(path, rows))

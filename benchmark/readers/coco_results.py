@@ -1,5 +1,8 @@
 """JSON: COCO results, as Ultralytics also writes them, or a whole COCO document."""
 
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +20,11 @@ from .box_formats import BoxFormat, to_pixel_xywh
 from .classes import class_names
 from .columns import check_one_result
 from .images import Images
-from .rows import Rows, numbered
+from .rows import Place, Rows, numbered
 from .tables import rows_of_records
+
+_OPENING, _BETWEEN_ROWS = re.compile(rb"\s*\["), re.compile(rb"\}\s*,(?=\s*\{)")
+_PIECE_BYTES = 2**18
 
 _COCO = {number: name for name, number in coco_classes.IDS.items()}
 # Rows with file names may be Ultralytics', which counts to 80. The two agree up to 11.
@@ -61,41 +67,68 @@ def parse_results(
 
 
 def read_json_rows(data: bytes, path: Path, images: Images) -> Rows:
+    with suppress(ValueError, RecursionError, UserError):  # read whole, a fault shows its row
+        return _rows(_pieces(data), data, path)
     content = from_json(data, list[_Row] | _Document, path)
     if isinstance(content, _Document):
         _check_release(content, path, images)
-        return _joined(_rows(content.annotations, data, path), content.images)
+        return _joined(_rows([content.annotations], data, path), content.images)
     if content and content[0].bbox is None:  # supervision's, with a key for each number
         return rows_of_records(from_json(data, list[dict[str, Any]], path), path)
-    return _rows(content, data, path)
+    return _rows([content], data, path)
 
 
-def _rows(rows: list[_Row], data: bytes, path: Path) -> Rows:
-    place = numbered(path)
-    boxes = box_array(row.bbox for row in rows if row.bbox)
-    scores = np.array([row.score for row in rows], np.float64)
-    if len(boxes) < len(rows) or np.isnan(scores).any():
-        for number, row in enumerate(rows):
-            if row.bbox is None or row.score is None:
-                raise UserError(
-                    f"{place(number)} has no `{'score' if row.bbox else 'bbox'}`. Each row needs "
-                    "a `bbox` of four numbers, and the detector's confidence as `score`."
-                )
-    names = []
-    if any(True for row in rows if row.file_name or row.filename or row.prompt):
-        names = [row.file_name or row.filename for row in rows]
-        check_one_result("prompt", [str(row.prompt) for row in rows], place)
+def _pieces(data: bytes) -> Iterator[list[_Row]]:
+    """A list of rows, a few at a time: as objects, they take three times their file's size.
+
+    A cut within a row or a string leaves a piece that is no JSON, so it cannot pass unseen.
+    """
+    if not (opening := _OPENING.match(data)):
+        raise ValueError("no list of rows")
+    decoder, start = msgspec.json.Decoder(list[_Row], strict=False), opening.end()
+    while cut := _BETWEEN_ROWS.search(data, start + _PIECE_BYTES):
+        yield decoder.decode(b"[%b}]" % data[start : cut.start()])
+        start = cut.end()
+    yield decoder.decode(b"[" + data[start:])
+
+
+def _rows(pieces: Iterable[list[_Row]], data: bytes, path: Path) -> Rows:
+    place, shared = numbered(path), dict[Any, Any]().setdefault  # one object for each id or name
+    boxes, scores, ids, names, prompts = [], [], [], [], []
+    for rows in pieces:
+        boxes.append(box_array(row.bbox for row in rows if row.bbox))
+        scores.append(np.array([row.score for row in rows], np.float64))
+        if len(boxes[-1]) < len(rows) or np.isnan(scores[-1]).any():
+            _check_whole(rows, place)
+        ids += [shared(row.image_id, row.image_id) for row in rows]
+        if any(True for row in rows if row.file_name or row.filename or row.prompt):
+            names += [shared(it := row.file_name or row.filename, it) for row in rows]
+            prompts += [shared(it := str(row.prompt), it) for row in rows]
+        else:
+            names += [None] * len(rows)
+            prompts += ["None"] * len(rows)
+    check_one_result("prompt", prompts, place)
+    names = names if any(names) else []
     return Rows(
         path=path,
         place=place,
-        ids=[row.image_id for row in rows],
+        ids=ids,
         names=names,
-        boxes=boxes,
-        scores=scores,
+        boxes=np.concatenate(boxes),
+        scores=np.concatenate(scores),
         classes=lambda: _classes(data, path),
         numbering=_ULTRALYTICS if any(names) else _COCO,
         is_appendable=False,
     )
+
+
+def _check_whole(rows: list[_Row], place: Place) -> None:
+    for number, row in enumerate(rows):
+        if row.bbox is None or row.score is None:
+            raise UserError(
+                f"{place(number)} has no `{'score' if row.bbox else 'bbox'}`. Each row needs "
+                "a `bbox` of four numbers, and the detector's confidence as `score`."
+            )
 
 
 class _Class(msgspec.Struct, gc=False):

@@ -68,8 +68,9 @@ class Loader(WorkerPlugin):
 
 
 def _unload() -> None:
-    _loaded.clear()
-    free_memory()
+    if _loaded:
+        _loaded.clear()
+        free_memory()
 
 
 def _load(name: str) -> _Loaded:
