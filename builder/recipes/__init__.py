@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ...core.errors import UserError, unknown
 from ...core.files import PathLike, read_text
+from ...core.names import composed
 from ...core.plugins import load_plugin
 from ...core.records import settings_from
 from .recipe import MAY_BE_PATHS, OF_THE_MACHINE, STEPS, TERMS, Recipe, Table
@@ -39,14 +40,17 @@ def load_recipe(recipe: PathLike, overrides: Sequence[str] = ()) -> Recipe:
     """A built-in recipe or a file, with overrides such as `placing.min_pixels=32`."""
     path = _locate(recipe)
     own = _parse(path)
-    base = _extended(path) if path in _BUILT_IN.values() else _start_of(own)
-    table = {"name": path.stem, **_merged(_start_of(own), _with_files_beside(own, path))}
+    start = _start_of(own)
+    base = _extended(path) if path in _BUILT_IN.values() else start
+    table = {"name": composed(path.stem), **_merged(start, _with_files_beside(own, path))}
     for override in [overrides] if isinstance(overrides, str) else overrides:
         table = _merged(table, _parse_override(override))
     if key := min(table.keys() - Recipe.__struct_fields__, default=None):  # it may lack its table
         tables = {part: each for part, each in table.items() if isinstance(each, dict)}
         nested = [f"{part}.{name}" for part in tables.keys() - {key} for name in tables[part]]
         raise unknown("setting", key, [*Recipe.__struct_fields__, *nested])
+    if not table.keys() & {"painter", "grid", "controls"}:
+        raise UserError(f'{path} has no [painter]. Start it with a line such as: extends = "paste"')
     return _owning_up(settings_from(table, Recipe), base)
 
 
@@ -111,10 +115,12 @@ def _built_in(name: object) -> Table:
 
 
 def _parse(path: Path) -> Table:
+    text = recipe_text(path)
     try:
-        return tomllib.loads(recipe_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}.") from error
+        hint = "\nPut a path with backslashes in 'single quotes'." if "\\" in text else ""
+        raise UserError(f"{path} is not valid TOML: {error}.{hint}") from error
 
 
 def _parse_override(override: str) -> Table:
@@ -126,7 +132,7 @@ def _parse_override(override: str) -> Table:
     except tomllib.TOMLDecodeError:
         value = text  # a bare word: the shell has taken its quotes
     for part in reversed(key.split(".")):
-        value = {part: value}
+        value = {part.strip("\"'"): value}
     return value
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...core.errors import UserError, unknown
 from ...core.files import read_text
+from ...core.names import composed
 
 BUILT_IN = {name: Path(__file__).with_name(f"{name}.txt") for name in ("nouns", "keywords")}
 
@@ -13,7 +14,7 @@ _MAX_LENGTH = 200
 def read_words(words: str | list[str]) -> list[str]:
     """A built-in list, a file with one to a line, or the words themselves. Sorted, each once."""
     lines = words if isinstance(words, list) else _lines_of(_locate(words))
-    tidy = {" ".join(line.lower().split()) for line in lines}
+    tidy = {" ".join(composed(line).lower().split()) for line in lines}
     found = sorted(word for word in tidy if word)
     if not found:
         raise UserError(f"painter.words: {words} holds no word.")
