@@ -7,7 +7,7 @@ import numpy as np
 from ..benchmark.geometry import Box, Mask
 from ..benchmark.samples import Scene
 from ..core.errors import UserError
-from ..core.pictures import Pixels, read_picture
+from ..core.pictures import Pixels, check_fits, exif_turn, read_picture
 from ..core.records import Record
 from .crowd import object_boxes, off_road_boxes
 from .placing import Choosy, Placer
@@ -50,12 +50,14 @@ def survey(
         return Skipped(frame.id, objection)
 
     pixels = read_picture(frame.image)
-    height, width = pixels.shape[:2]
-    if regions.shape != (height, width):
+    mask = frame.labels[0] if frame.labels else "The mask"
+    check_fits(frame.image, pixels, f"{mask} is", regions.shape)
+    height, width = regions.shape
+    is_overhead = np.count_nonzero(road[: height // 2]) > np.count_nonzero(road[height // 2 :])
+    if frame.labels and is_overhead and exif_turn(frame.image) == 180:
         raise UserError(
-            f"{frame.labels[0] if frame.labels else 'The mask'} is {regions.shape[1]} × "
-            f"{regions.shape[0]}, but its image {frame.image} is {width} × {height}. "
-            "Give a mask of that size, or remove the image."
+            f"An EXIF tag turns {frame.image} by 180°, and {mask} seems to be upside down. "
+            "Turn the mask."
         )
     scene = Scene(
         frame.id,

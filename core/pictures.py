@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from .errors import UserError
 from .files import read_bytes, write_atomic
@@ -18,6 +20,7 @@ Pixels = NDArray[np.uint8]
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".tif", ".tiff", ".gif")
 MAX_PIXELS = 64_000_000
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF")
+_DAMAGED_EXIF = (SyntaxError, struct.error)  # a viewer shows such a picture as it is stored
 
 
 def _decode(data: bytes, name: object, cure: str) -> Image.Image:
@@ -27,7 +30,8 @@ def _decode(data: bytes, name: object, cure: str) -> Image.Image:
             raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
         image.load()
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "it is not an image" if isinstance(error, Image.UnidentifiedImageError) else error
+        is_foreign = isinstance(error, Image.UnidentifiedImageError)
+        cause = f"it is not an image in {', '.join(_FORMATS)}" if is_foreign else error
         raise UserError(f"Cannot read {name}: {cause}. {cure}") from error
     return image
 
@@ -35,12 +39,36 @@ def _decode(data: bytes, name: object, cure: str) -> Image.Image:
 def open_picture(path: Path) -> Image.Image:
     """A user's picture, turned upright as a viewer shows it."""
     image = _decode(read_bytes(path), path, "Replace the file, or remove it.")
-    ImageOps.exif_transpose(image, in_place=True)
+    with suppress(*_DAMAGED_EXIF):
+        ImageOps.exif_transpose(image, in_place=True)
     return image
+
+
+def exif_turn(path: Path) -> int:
+    """By how many degrees `open_picture` turns a readable picture, mirrored or not."""
+    with suppress(*_DAMAGED_EXIF), Image.open(path, formats=_FORMATS) as image:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        return {3: 180, 4: 180, 5: 90, 6: 90, 7: 90, 8: 90}.get(orientation, 0)
+    return 0
+
+
+def check_fits(path: Path, pixels: Pixels, labels: str, shape: tuple[int, ...]) -> None:
+    """Refuse labels of another size than their picture. `labels` starts the sentence."""
+    if pixels.shape[:2] == shape:
+        return
+    cure = "Make the two one size, or remove the picture."
+    if pixels.shape[:2] == shape[::-1] and exif_turn(path) == 90:
+        cure = "Its EXIF tag turns the picture, and not its labels. Turn those, or remove the tag."
+    raise UserError(
+        f"{labels} {shape[1]} × {shape[0]}, but the picture {path} is "
+        f"{pixels.shape[1]} × {pixels.shape[0]}. {cure}"
+    )
 
 
 def read_picture(path: Path, mode: str = "RGB") -> Pixels:
     image = open_picture(path)
+    if image.mode in ("I", "F"):  # nothing says which value is white
+        raise UserError(f"{path} has 32 bits a pixel. Save it with 8 or 16.")
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.asarray(image if image.mode == mode else image.convert(mode))

@@ -102,7 +102,7 @@ def test_only_whole_instances_are_cut_from_a_photo(tmp_path, caplog):
 
 def test_a_resized_photo_is_refused(tmp_path):
     write_photo(tmp_path, [[disc(130, 100)]], size=(400, 100))
-    with pytest.raises(UserError, match="400 × 100, but its outlines"):
+    with pytest.raises(UserError, match="drawn on 800 × 200, but the picture"):
         load(tmp_path)
 
 

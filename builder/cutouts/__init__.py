@@ -7,6 +7,7 @@ from ...core.errors import UserError, log, plural, some
 from ...core.files import existing_folder
 from ...core.folders import users_files
 from ...core.pictures import SUFFIXES
+from ..sources.unread import note_unread
 from .coco import cut_from_photos
 from .cutout import Cutout, Wanted, concept_name
 from .instances import instance_files
@@ -21,6 +22,7 @@ def load_cutouts(folder: Path, wanted: Wanted) -> list[Cutout]:
     if documents := instance_files(folder):
         found = cut_from_photos(documents, pictures, wanted)
     else:
+        note_unread(folder)
         found = read_rgba(folder, pictures, wanted)
     cutouts = [each for each in found if isinstance(each, Cutout)]
     faults = Counter(each for each in found if isinstance(each, str))

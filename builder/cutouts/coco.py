@@ -11,8 +11,8 @@ from ...benchmark.geometry import Box, Mask
 from ...benchmark.licences import hub_id
 from ...benchmark.samples import Terms
 from ...core.engine import Stage
-from ...core.errors import UserError
-from ...core.pictures import read_picture
+from ...core.names import composed
+from ...core.pictures import check_fits, read_picture
 from .cutout import (
     EXCLUDED,
     FRAGMENTS,
@@ -62,7 +62,7 @@ def cut_from_photos(
 
 
 def _concept(instance: Instance, photo: Photo) -> str:
-    return concept_name(photo.category_names.get(instance.category_id, "")) or "object"
+    return concept_name(photo.category(instance)) or "object"
 
 
 def _window(instance: Instance, photo: Photo) -> Box:
@@ -122,11 +122,7 @@ def _grown(mask: Mask, pixels: int) -> Mask:
 def _cut(photo: Photo, instances: Sequence[Instance]) -> Iterator[Cutout | str]:
     assert photo.path, "instances without their photo are never chosen"
     pixels, frame = read_picture(photo.path), photo.frame
-    if pixels.shape[:2] != (frame.height, frame.width):
-        raise UserError(
-            f"{photo.path} is {pixels.shape[1]} × {pixels.shape[0]}, but its outlines were "
-            f"drawn on {frame.width} × {frame.height}. Replace the photo, or remove it."
-        )
+    check_fits(photo.path, pixels, "The outlines were drawn on", (frame.height, frame.width))
     for instance in instances:
         window = _window(instance, photo)
         rgb, mask = pixels[window.slices], photo.mask(instance, window)
@@ -138,5 +134,5 @@ def _cut(photo: Photo, instances: Sequence[Instance]) -> Iterator[Cutout | str]:
         alpha = (np.clip((soft - 0.6) / 0.3, 0, 1) * 255).astype(np.uint8)
         if alpha.max() < 128:
             alpha = mask * np.uint8(255)
-        terms = Terms(f"{photo.path.name}#{instance.id}", photo.licence, photo.address)
+        terms = Terms(f"{composed(photo.path.name)}#{instance.id}", photo.licence, photo.address)
         yield Cutout(_concept(instance, photo), trimmed(rgb, alpha), terms)

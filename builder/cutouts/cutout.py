@@ -8,6 +8,7 @@ import numpy as np
 
 from ...benchmark.geometry import Box, Mask
 from ...benchmark.samples import Terms
+from ...core.names import composed
 from ...core.pictures import Pixels
 
 _LONGEST_SIDE = 512
@@ -34,7 +35,7 @@ class Wanted:
 
 
 def concept_name(text: str) -> str:
-    return re.sub(r"[\s_-]+", " ", text).strip().lower()
+    return re.sub(r"[\s_-]+", " ", composed(text)).strip().lower()
 
 
 def shape_fault(mask: Mask, wanted: Wanted) -> str | None:

@@ -13,6 +13,7 @@ from pycocotools import mask as coco_mask
 from ...benchmark.geometry import Box, Mask, Rle
 from ...core.errors import UserError
 from ...core.folders import users_files
+from ...core.names import composed
 from ...core.records import read_json
 
 
@@ -64,7 +65,10 @@ class Photo:
     licence: str | None
     address: str | None
     instances: list[Instance]
-    category_names: dict[int | str | None, str]
+    category_names: dict[str, str]
+
+    def category(self, instance: Instance) -> str:
+        return self.category_names.get(str(instance.category_id), "")
 
     def mask(self, instance: Instance, window: Box) -> Mask:
         try:
@@ -110,30 +114,31 @@ def read_photos(documents: Sequence[Path], pictures: Sequence[Path]) -> Iterator
     """Each document's photos, in an order that does not depend on that of its rows."""
     by_name = defaultdict(list)
     for picture in pictures:
-        by_name[picture.name.lower()].append(picture)
+        by_name[composed(picture.name).lower()].append(picture)
     for path in documents:
         document = read_json(path, _Document)
-        names = {each.id: each.name for each in document.categories}
-        licences = {each.id: each.url or each.name for each in document.licenses}
+        # Ids are compared as text: some tools quote them in one table and not in another.
+        names = {str(each.id): each.name for each in document.categories}
+        licences = {str(each.id): each.url or each.name for each in document.licenses}
         in_image = defaultdict(list)
         for instance in sorted(document.annotations, key=lambda each: str(each.id)):
-            in_image[instance.image_id].append(instance)
-        for image in sorted(document.images, key=lambda each: each.file_name):
+            in_image[str(instance.image_id)].append(instance)
+        for image in sorted(document.images, key=lambda each: composed(each.file_name)):
             yield Photo(
                 _find(image.file_name, by_name, path),
                 Box(0, 0, image.width, image.height),
-                licences.get(image.license),
+                licences.get(str(image.license)),
                 image.flickr_url,
-                in_image[image.id],
+                in_image[str(image.id)],
                 names,
             )
 
 
 def _find(file_name: str, by_name: dict[str, list[Path]], document: Path) -> Path | None:
-    ending = "/" + file_name.replace("\\", "/").lower().removeprefix("./")
+    ending = "/" + composed(file_name).replace("\\", "/").lower().removeprefix("./")
     paths = by_name.get(ending.rpartition("/")[2], [])
     for narrower in (
-        lambda path: f"/{path.as_posix().lower()}".endswith(ending),
+        lambda path: f"/{composed(path.as_posix()).lower()}".endswith(ending),
         lambda path: document.parent in path.parents,
         lambda path: path.parent.name.lower() in document.stem.lower(),
     ):

@@ -1,13 +1,13 @@
 """Cut-outs that are pictures with transparency, named by their folder or their file."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 
 from ...benchmark.samples import Terms
-from ...core.engine import Stage
+from ...core.engine import Stage, one_by_one
+from ...core.names import name_below
 from ...core.pictures import read_picture
 from .cutout import EXCLUDED, SURPLUS, TRUNCATED, Cutout, Wanted, concept_name, shape_fault, trimmed
 
@@ -17,11 +17,6 @@ _MAX_EDGE_SHARE = 0.3
 
 def read_rgba(folder: Path, pictures: Sequence[Path], wanted: Wanted) -> list[Cutout | str]:
     """For each picture, its cut-out or the reason why it has none."""
-
-    def read(paths: Sequence[Path]) -> Iterator[Cutout | str]:
-        for path in paths:
-            name = Path(unicodedata.normalize("NFC", str(path.relative_to(folder))))
-            yield _read(path, name, wanted, Terms(name.as_posix()))
 
     found: list[Cutout | str] = []
     taken: Counter[str] = Counter()
@@ -34,12 +29,17 @@ def read_rgba(folder: Path, pictures: Sequence[Path], wanted: Wanted) -> list[Cu
                     each = SURPLUS
             found.append(each)
 
-    Stage("Reading cut-outs", read).run(pictures, keep=keep)
+    def read(each: tuple[str, Path]) -> Cutout | str:
+        return _read(*each, wanted)
+
+    named = sorted((name_below(folder, path), path) for path in pictures)
+    Stage("Reading cut-outs", one_by_one(read)).run(named, keep=keep)
     return found
 
 
-def _read(path: Path, name: Path, wanted: Wanted, terms: Terms) -> Cutout | str:
-    concept = concept_name(name.parent.name or re.sub(r"[\W\d_]+$", "", name.stem)) or "object"
+def _read(name: str, path: Path, wanted: Wanted) -> Cutout | str:
+    place = PurePosixPath(name)
+    concept = concept_name(place.parent.name or re.sub(r"[\W\d_]+$", "", place.stem)) or "object"
     if concept in wanted.exclude:
         return EXCLUDED
     pixels = read_picture(path, "RGBA")
@@ -49,5 +49,5 @@ def _read(path: Path, name: Path, wanted: Wanted, terms: Terms) -> Cutout | str:
     if max(edge.mean() for edge in (mask[0], mask[-1], mask[:, 0], mask[:, -1])) > _MAX_EDGE_SHARE:
         return TRUNCATED
     return shape_fault(mask, wanted) or Cutout(
-        concept, trimmed(pixels[..., :3], pixels[..., 3]), terms
+        concept, trimmed(pixels[..., :3], pixels[..., 3]), Terms(name)
     )

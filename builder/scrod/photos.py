@@ -1,7 +1,6 @@
 """The source of SCROD: side views of cars, in a subfolder for each type."""
 
 import re
-import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +10,10 @@ from PIL import Image
 from ...core.errors import UserError, log, some
 from ...core.files import PathLike, existing_folder, file_digest
 from ...core.folders import users_files
+from ...core.names import name_below
 from ...core.pictures import SUFFIXES, Pixels, read_picture
 from ..cutouts import concept_name
+from ..sources.unread import note_unread
 
 _LONGEST_SIDE = 1536
 _LAYOUT = "Give a folder with side views in a subfolder for each type, such as sedan/ and suv/."
@@ -42,10 +43,12 @@ def photos_by_type(source: PathLike | None) -> dict[str, list[Photo]]:
     if source is None:
         raise UserError(f"This recipe needs --source. {_LAYOUT}")
     root = existing_folder(source, "cars' photos")
+    note_unread(root)
     paths = [
         it for it in users_files(root, SUFFIXES) if not re.search(r"[\W_]mask\Z", it.stem.lower())
     ]
-    names = [Path(unicodedata.normalize("NFC", it.relative_to(root).as_posix())) for it in paths]
+    paths.sort(key=lambda it: name_below(root, it))
+    names = [Path(name_below(root, it)) for it in paths]
     if loose := [str(name) for name in names if len(name.parts) == 1]:
         raise UserError(f"{root} has photos of no type: {some(loose)}.\n{_LAYOUT}")
     if not paths:

@@ -13,9 +13,11 @@ from ...core.plugins import load_plugin
 from ...core.records import Record, settings_from
 from ..recipes import Table
 from .choosing import listed, named, of_splits
+from .folder import Folder
 from .layout import Frame, Instance, Layout, Region, TellsObjectsApart
 from .listing import scene_id
 from .photos import DEFAULT_SAM, Photos, seems_labelled
+from .unread import note_unread
 
 __all__ = [
     "Frame",
@@ -135,7 +137,10 @@ def _recognise(root: Path, settings: SourceSettings) -> tuple[Layout, list[Frame
             continue  # a guessed road must not hide a wrong folder
         layout = _layout(name, settings)
         if frames := layout.frames(root):
+            if isinstance(layout, Folder | Photos):
+                note_unread(root)
             return layout, frames
+    note_unread(root, videos=True)
     lines = f"Found no street scenes with labels in {root}.", _LAYOUTS, _download(settings)
     raise UserError("\n".join(filter(None, (*lines, _WITHOUT_LABELS))))
 

@@ -11,7 +11,7 @@ from ...core.pictures import Pixels, open_picture
 from .folder import regions_around
 from .id_maps import instances_of, regions_of
 from .layout import Frame, Instance, Region
-from .listing import pictures_in, scene_id, unpacked
+from .listing import pictures_at, scene_id, unpacked
 
 _SEMANTIC = {
     Region.ROAD: [0],
@@ -58,8 +58,7 @@ class Bdd100k:
 
 def _frames(root: Path, images: str, task: str, split: str) -> list[Frame]:
     def pictures(path: str) -> dict[str, Path]:
-        folders = unpacked(root, f"{path}/{split}")
-        return {key: it for folder in folders for key, it in pictures_in(folder).items()}
+        return pictures_at(root, f"{path}/{split}")
 
     masks = pictures(f"labels/{task}/masks")
     bitmasks = pictures("labels/ins_seg/bitmasks") if masks and task == "sem_seg" else {}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import UserError, log
+from ...core.names import composed
 from .layout import Frame
 
 
@@ -32,7 +33,7 @@ def named(frames: list[Frame], names: list[str], root: Path) -> list[Frame]:
     """A scene goes by its id, or by its image's name or path."""
     by_id = {frame.id.lower(): frame for frame in frames}
     chosen = {}
-    for name in names:
+    for name in map(composed, names):
         ending = "/" + name.replace("\\", "/").lower().lstrip("./")
         matches = [by_id[name.lower()]] if name.lower() in by_id else []
         matches = matches or [it for it in frames if _ends_with(it.image, ending)]
@@ -46,5 +47,5 @@ def named(frames: list[Frame], names: list[str], root: Path) -> list[Frame]:
 
 
 def _ends_with(image: Path, ending: str) -> bool:
-    path = image.absolute().as_posix().lower()
+    path = composed(image.absolute().as_posix()).lower()
     return path.endswith(ending) or path.removesuffix(image.suffix.lower()).endswith(ending)

@@ -33,8 +33,8 @@ class Folder:
         road, *given = map(_read_mask, frame.labels)
         if road[0].mean() > 0.5:
             raise UserError(
-                f"{frame.labels[0]} has road along its top edge, so it seems to be inverted. "
-                "Save the road as white on black."
+                f"{frame.labels[0]} has road along its top edge, so it seems to be inverted or "
+                "turned. Save it upright, with the road as white on black."
             )
         if given and given[0].shape != road.shape:
             raise UserError(f"{frame.labels[1]} and {frame.labels[0]} differ in size. Resize one.")
@@ -52,8 +52,8 @@ def regions_around(road: Mask, objects: Mask | None = None) -> Pixels:
     return np.select([objects, road], [Region.OBJECT, Region.ROAD]).astype(np.uint8)
 
 
-def _read_mask(path: Path) -> Mask:
-    """Black or clear is outside. Any one other colour is inside, and its edges may be soft."""
+def mask_channels(path: Path) -> np.ndarray:
+    """Rows × columns × channels, all 0 where the mask is black or clear."""
     image = open_picture(path)
     if image.mode in ("1", "L") or image.mode.startswith("I"):
         channels = np.asarray(image).astype(np.uint16)[..., None]
@@ -63,7 +63,12 @@ def _read_mask(path: Path) -> Mask:
         channels = channels[..., 3:] if only_alpha else channels[..., :3]
     if image.format == "JPEG":
         channels = (np.rint(channels / 51) * 51).astype(np.uint8)  # less its ringing
+    return channels
 
+
+def _read_mask(path: Path) -> Mask:
+    """Black or clear is outside. Any one other colour is inside, and its edges may be soft."""
+    channels = mask_channels(path)
     edges = cv2.morphologyEx(channels, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     strength, unevenness = (
         np.maximum.reduce(cv2.split(each)) for each in (channels, np.atleast_3d(edges))

@@ -13,7 +13,11 @@ from .layout import Instance, Region
 
 def read_ids(path: Path) -> np.ndarray:
     """A picture whose values are numbers, in whatever depth it has."""
-    ids = np.asarray(open_picture(path))
+    image = open_picture(path)
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    # A PNG optimiser turns few greys into a palette, whose places are not the ids.
+    is_grey = palette.any() and (palette == palette[:, :1]).all()
+    ids = np.asarray(image.convert("L") if is_grey else image)
     if ids.ndim == 3 and (ids[..., :3] == ids[..., :1]).all():
         ids = ids[..., 0]
     if ids.ndim == 3 or ids.dtype == bool:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import unicodedata
 from pathlib import Path
 
 from ...core.errors import UserError, log, some
 from ...core.files import is_litter, subfolder
 from ...core.folders import users_files
+from ...core.names import composed, name_below
 from ...core.pictures import SUFFIXES
 
 
@@ -28,7 +28,7 @@ def subfolders(folder: Path) -> list[Path]:
 
 def scene_id(name: str) -> str:
     """A name that is safe in a file name, and the same on every system."""
-    return re.sub(r"[^\w+-]+", "_", unicodedata.normalize("NFC", name)).lstrip("+-")[:150] or "_"
+    return re.sub(r"[^\w+-]+", "_", composed(name)).lstrip("+-")[:150] or "_"
 
 
 def pictures_in(folder: Path | None) -> dict[str, Path]:
@@ -37,10 +37,15 @@ def pictures_in(folder: Path | None) -> dict[str, Path]:
     if folder is None:
         return pictures
     for path in users_files(folder, SUFFIXES):
-        key = unicodedata.normalize("NFC", path.relative_to(folder).with_suffix("").as_posix())
+        key = name_below(folder, path.with_suffix(""))
         if (twin := pictures.setdefault(key.lower(), path)) != path:
             raise UserError(f"{twin} and {path} have the same name. Rename or remove one.")
     return pictures
+
+
+def pictures_at(root: Path, path: str) -> dict[str, Path]:
+    """The pictures of all folders that are `unpacked` at `path`."""
+    return {key: it for each in unpacked(root, path) for key, it in pictures_in(each).items()}
 
 
 def masks_of(images: dict[str, Path], folder: Path | None) -> dict[str, Path]:

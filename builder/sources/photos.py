@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from ...benchmark.samples import Terms
 from ...core.devices import best_precision, pick_device
-from ...core.errors import log, require_extra
+from ...core.errors import log, plural, require_extra, some
 from ...core.files import subfolder
 from ...core.folders import users_files
 from ...core.models import Weights
+from ...core.names import name_below
 from ...core.pictures import SUFFIXES, Pixels, read_picture
 from .folder import own_frame, regions_around
 from .layout import Frame
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 DEFAULT_SAM = "facebook/sam-vit-base"
 
 _LABELLED = re.compile(r"masks?|labels?|annotations?|.*annot|gtfine|gtcoarse|leftimg8bit|v1\.0-.*")
+_WITHIN_DATA_SET = re.compile(r"/(samples/cam_\w+|images/100?k)(/.*)?\Z", re.IGNORECASE)
 
 
 class Photos:
@@ -42,6 +44,7 @@ class Photos:
         frames = [own_frame(image, folder, ()) for image in pictures_in(folder).values()]
         if frames:
             log.info(f"The photos in {folder} have no masks: {self.weights.ref.id} finds the road.")
+            _note_outside(folder, root)
         return frames
 
     def regions(self, frame: Frame) -> Pixels:
@@ -61,10 +64,20 @@ class Photos:
         return Sam(self.weights, device, best_precision(device), SIDE)
 
 
+def _note_outside(folder: Path, root: Path) -> None:
+    if others := [it for it in users_files(root, SUFFIXES) if not it.is_relative_to(folder)]:
+        log.warning(
+            f"Only {folder} is read, and not {plural(len(others), 'picture')} beside it: "
+            f"{some([name_below(root, it) for it in others])}. Move those that you want into it."
+        )
+
+
 def seems_labelled(root: Path) -> bool:
     """Whether a data set's labels lie in or beside `root`, as when it is one level off."""
     below = {path.parent.relative_to(root) for path in users_files(root, (*SUFFIXES, ".json"))}
     names = {name for folder in below for name in folder.parts}
     names |= {folder.name for folder in subfolders(root.resolve().parent)}
+    if within := _WITHIN_DATA_SET.search(path := root.resolve().as_posix()):
+        names |= {folder.name for folder in subfolders(Path(path[: within.start() + 1]))}
     names |= {name for name in root.resolve().parts if name.lower() == "leftimg8bit"}
     return any(_LABELLED.fullmatch(name.lower()) for name in names)

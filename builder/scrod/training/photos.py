@@ -1,6 +1,6 @@
 """The photos to learn from, with the masks of their road users: COCO's and BDD100K's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,12 +11,14 @@ from ....core.errors import UserError, log, plural
 from ....core.files import PathLike, digest, existing_folder
 from ....core.folders import users_files
 from ....core.journal import Journal
-from ....core.pictures import SUFFIXES, Pixels, read_picture
+from ....core.names import composed
+from ....core.pictures import SUFFIXES, Pixels, check_fits, read_picture
 from ....core.records import Record
+from ...cutouts import concept_name
 from ...cutouts.instances import Instance, Photo, instance_files, read_photos
 from ...sources.bdd100k import Bdd100k
 from ...sources.layout import Frame
-from ...sources.listing import pictures_in, unpacked
+from ...sources.listing import pictures_at
 
 COCO_CLASSES = {"car", "person", "truck", "bus", "traffic light", "bicycle", "motorcycle"}
 BDD_CLASSES = {"rider", "car", "truck", "bus", "train", "motorcycle", "bicycle"}
@@ -36,10 +38,8 @@ class Labelled:
 
     def read(self) -> tuple[Pixels, list[Mask]]:
         pixels, masks = read_picture(self.path), [it for it in self.masks() if it.any()]
-        if masks and masks[0].shape != pixels.shape[:2]:
-            raise UserError(
-                f"{self.path} has another size than its masks. Replace the photo, or remove it."
-            )
+        if masks:
+            check_fits(self.path, pixels, "The masks are", masks[0].shape)
         return pixels, masks
 
 
@@ -71,7 +71,7 @@ def with_objects(photos: list[Labelled], folder: Path, progress: Progress) -> li
 
 def _id(source: str, files: list[Path], outlines: bytes = b"") -> str:
     sizes = str([path.stat().st_size for path in files]).encode()
-    return f"{source}/{files[0].name}#{digest(sizes + outlines)[:12]}"
+    return f"{source}/{composed(files[0].name)}#{digest(sizes + outlines)[:12]}"
 
 
 def _coco(root: Path) -> list[Labelled]:
@@ -82,7 +82,7 @@ def _coco(root: Path) -> list[Labelled]:
         wanted = [
             it
             for it in photo.instances
-            if photo.category_names.get(it.category_id) in COCO_CLASSES and not it.iscrowd
+            if concept_name(photo.category(it)) in COCO_CLASSES and not it.iscrowd
         ]
         if wanted and photo.path:
             name = _id("coco", [photo.path], b"".join(it.segmentation for it in wanted))
@@ -102,21 +102,21 @@ def _coco_masks(photo: Photo, instances: list[Instance]) -> list[Mask]:
 
 
 def _bdd100k(root: Path) -> list[Labelled]:
-    def pictures(path: str) -> Iterator[tuple[str, Path]]:
-        for folder in unpacked(root, path):
-            yield from pictures_in(folder).items()
-
-    photos = []
+    photos, unmasked = [], 0
     for split in ("train", "val"):
-        bitmasks = dict(pictures(f"labels/ins_seg/bitmasks/{split}"))
-        for key, image in pictures(f"images/10k/{split}"):
+        bitmasks = pictures_at(root, f"labels/ins_seg/bitmasks/{split}")
+        for key, image in pictures_at(root, f"images/10k/{split}").items():
             if bitmask := bitmasks.get(key):
                 name = _id("bdd100k", [image, bitmask])
                 photos.append(Labelled(name, image, partial(_bdd_masks, image, bitmask)))
+            else:
+                unmasked += 1
     if not photos:
         raise UserError(
             f"{root} has no images/10k with masks in labels/ins_seg/bitmasks.\n{_BDD_CURE}"
         )
+    if unmasked:
+        log.warning(f"{root} has no bitmask for {plural(unmasked, 'photo')}: not used.")
     return photos
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from ....benchmark.samples import blend
 from ....core.errors import UserError
 from ....core.files import PathLike, digest, existing_folder, file_digest
-from ....core.pictures import Pixels, read_picture
+from ....core.pictures import Pixels, check_fits, read_picture
 from ....core.seeds import derive_seed
+from ...sources.folder import mask_channels
 from ...sources.listing import pictures_in
+from ...sources.unread import note_unread
 from ..steps import Task
 from ..steps.cutouts import car_mask, centred
 
@@ -37,15 +39,15 @@ class Car:
         pixels = read_picture(self.path, "RGBA")
         if not self.mask:
             return pixels[..., :3] if car_mask(pixels).all() else pixels
-        levels = read_picture(self.mask, "L")
-        if levels.shape != pixels.shape[:2]:
-            raise UserError(f"{self.mask} has another size than its photo. Replace or remove it.")
+        levels = mask_channels(self.mask).max(axis=2)
+        check_fits(self.path, pixels, f"{self.mask} is", levels.shape)
         return np.dstack([pixels[..., :3], (levels > levels.max() // 2) * np.uint8(255)])
 
 
 def list_cars(folder: PathLike) -> list[Car]:
     """`X_mask` is the mask of `X`. Copies of a car count once."""
-    pictures = pictures_in(existing_folder(folder, "cars"))
+    note_unread(root := existing_folder(folder, "cars"))
+    pictures = pictures_in(root)
     cars: dict[str, Car] = {}
     for name, path in pictures.items():
         if not name.endswith("_mask"):
