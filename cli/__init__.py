@@ -8,12 +8,23 @@ import typer
 
 from ..core import VERSION
 from ..core.errors import UserError
-from . import building, curating, demo, detectors, evaluating, leaderboard, output, releases, scrod
+from . import (
+    building,
+    curating,
+    demo,
+    detectors,
+    doctor,
+    evaluating,
+    leaderboard,
+    output,
+    releases,
+    scrod,
+)
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
 for _panel, _commands in {
-    "Start here": [demo.demo],
+    "Start here": [demo.demo, doctor.doctor],
     "Make a benchmark": [
         building.recipes,
         building.build,

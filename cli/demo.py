@@ -22,6 +22,10 @@ def demo(
     """Build a small benchmark, run two real detectors on it, and write a report and a board.
 
     With no options it draws its own scenes, and downloads only the detectors (0.8 GB).
+
+    Example: oddroad demo
+
+    Example: oddroad demo --source comma10k --objects coco --out real-demo
     """
     require_extra("detect")
     from .. import benchmark, builder, cards, leaderboard

@@ -1,6 +1,6 @@
 """`detectors`."""
 
-from ..core.errors import missing_modules
+from ..core.errors import install_command, missing_modules
 from . import options, output
 
 
@@ -40,7 +40,7 @@ def detectors(as_json: options.Json = False) -> None:
         text_columns=5,
     )
     for extra in dict.fromkeys(it["extra"] for it in rows if not it["installed"]):
-        output.note(f'For `{extra}`, run in your oddroad checkout: pip install ".[{extra}]"')
+        output.note(f"For `{extra}`, run: {install_command(extra)}")
     output.note(
         "Also: hf:MODEL_ID for any detector of transformers, module:attribute for your own."
     )

@@ -48,6 +48,9 @@ def set_up() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("DIFFUSERS_VERBOSITY", "critical")  # it logs a .bin file as an error
+    if not sys.stderr.isatty():  # in a log, a library's bar is a line of a thousand returns
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("TQDM_DISABLE", "1")
 
 
 def note(text: str, style: str = "dim") -> None:
@@ -59,8 +62,8 @@ def error(text: str) -> None:
     note(f"Error: {text}", "red")
 
 
-def result(text: str) -> None:
-    _console(stderr=False).print(text)
+def result(text: str, style: str = "") -> None:
+    _console(stderr=False).print(text, style=style)
 
 
 def as_json(value: object) -> None:

@@ -1,16 +1,17 @@
 """Mistakes that the user can mend, and the words to describe them."""
 
 import logging
+import sys
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 
 log = logging.getLogger("oddroad")
 """Notes for the user. Only `cli` prints."""
 
-_MODULES_OF_EXTRA = {
+MODULES_OF_EXTRA = {
     "build": ("cv2", "skimage", "torch", "torchvision", "transformers", "diffusers", "accelerate"),
     "cluster": ("distributed", "dask_jobqueue"),
-    "curate": ("fiftyone",),
+    "curate": ("fiftyone", "cv2", "skimage"),
     "detect": ("torch", "torchvision", "transformers", "timm"),
     "yolo": ("cv2", "torch", "torchvision", "transformers", "ultralytics"),
 }
@@ -21,7 +22,7 @@ class UserError(Exception):
 
 
 def missing_modules(extra: str, *only: str) -> list[str]:
-    return [name for name in only or _MODULES_OF_EXTRA[extra] if find_spec(name) is None]
+    return [name for name in only or MODULES_OF_EXTRA[extra] if find_spec(name) is None]
 
 
 def require_extra(extra: str, *only: str) -> None:
@@ -29,8 +30,15 @@ def require_extra(extra: str, *only: str) -> None:
     if missing := missing_modules(extra, *only):
         raise UserError(
             f"This needs oddroad's `{extra}` extra ({', '.join(missing)} not found).\n"
-            f'In your oddroad checkout, run: pip install ".[{extra}]"'
+            f"Run: {install_command(extra)}"
         )
+
+
+def install_command(extra: str) -> str:
+    """pip finds oddroad installed, be it from a checkout, a wheel or git, and adds the extra."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    pip = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    return f'{pip} "oddroad[{extra}]"'
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> UserError:

@@ -79,8 +79,8 @@ def test_help_and_score_import_nothing_heavy(release, run):
 
 def test_a_missing_extra_is_named(release, tmp_path):
     detect = ("detect", release.path, "--detector", "detr", "--out", tmp_path)
-    assert '".[detect]"' in run_without(["torch"], *detect).stderr
-    assert '".[build]"' in run_without(["cv2"], "recipes").stderr
+    assert '"oddroad[detect]"' in run_without(["torch"], *detect).stderr
+    assert '"oddroad[build]"' in run_without(["cv2"], "recipes").stderr
 
 
 def test_the_demo_runs_real_detectors_and_resumes(tmp_path):

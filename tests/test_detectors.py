@@ -43,7 +43,7 @@ def test_a_missing_extra_is_listed_and_named(monkeypatch, capsys):
     monkeypatch.setattr(errors, "find_spec", lambda name: None if name == "ultralytics" else name)
     detectors()
     printed = capsys.readouterr()
-    assert printed.out.count("(missing)") == 3 and '".[yolo]"' in printed.err
+    assert printed.out.count("(missing)") == 3 and '"oddroad[yolo]"' in printed.err
     with pytest.raises(UserError, match="`yolo` extra"):
         loaded("yolov5n")
 

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, Self
 
+from ...core.checkup import PATIENCE, Check
 from ...core.errors import UserError
 
 HOST = "127.0.0.1"
@@ -112,6 +114,37 @@ def find_mongod() -> str:
     if not (found := shutil.which("mongod", path=os.pathsep.join(folders))):
         raise UserError(_NO_MONGOD)
     return found
+
+
+def check_database() -> Check:
+    """Whether `curate` will have a database. None is started, and FiftyOne is not imported."""
+    if uri := users_database():
+        return _check_server(uri)
+    try:
+        program = find_mongod()
+    except UserError as error:
+        return Check("MongoDB", "note", "no `mongod` was found", str(error))
+    try:
+        said = subprocess.check_output([program, "--version"], timeout=_STARTING_SECONDS)
+    except (OSError, subprocess.SubprocessError):
+        cure = f"`{program} --version` may say why. Install one that suits this system."
+        return Check("MongoDB", "failed", f"{program} does not run", cure)
+    version = said.decode(errors="replace").strip().partition("\n")[0].strip()
+    return Check("MongoDB", "ok", f"{program}, {version}")
+
+
+def _check_server(uri: str) -> Check:
+    """Neither the address nor an error's text is passed on: they may hold a password."""
+    from pymongo import MongoClient
+    from pymongo.errors import PyMongoError
+
+    try:
+        with MongoClient(uri, timeoutMS=1000 * PATIENCE) as client:
+            version = client.server_info()["version"]
+    except (PyMongoError, ValueError) as error:
+        cure = "Start the server at FIFTYONE_DATABASE_URI, or mend or unset that variable."
+        return Check("MongoDB", "failed", f"cannot connect ({type(error).__name__})", cure)
+    return Check("MongoDB", "ok", f"version {version}, at FIFTYONE_DATABASE_URI")
 
 
 @contextmanager
