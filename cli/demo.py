@@ -7,7 +7,7 @@ from typer import Option
 
 from ..core.errors import UserError, require_extra
 from . import options, output
-from .leaderboard import show_standings
+from .standings import show_standings
 
 _SAMPLES = 48
 _DETECTORS = {"owlvit": "OWL-ViT", "detr": "DETR"}
