@@ -20,6 +20,7 @@ from . import (
     releases,
     scrod,
 )
+from .interrupting import quiet_interrupts
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -60,14 +61,18 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Put odd objects on real roads, and see where object detectors overlook them."""
+    """Put odd objects on real roads, and see where object detectors overlook them.
+
+    Example: oddroad demo
+    """
 
 
 def main() -> None:
     gc.set_threshold(100_000)  # by default, collecting takes a tenth of a short command
     output.set_up()
     try:
-        app(prog_name="oddroad")
+        with quiet_interrupts():
+            app(prog_name="oddroad")
     except UserError as error:
         output.error(str(error))
         sys.exit(2)

@@ -51,6 +51,8 @@ def set_up() -> None:
     if not sys.stderr.isatty():  # in a log, a library's bar is a line of a thousand returns
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("TQDM_DISABLE", "1")
+    if not (sys.stdout.isatty() or os.environ.get("FORCE_COLOR")):
+        os.environ.setdefault("_TYPER_FORCE_DISABLE_TERMINAL", "1")  # in GitHub's CI, it colours
 
 
 def note(text: str, style: str = "dim") -> None:

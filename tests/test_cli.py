@@ -1,16 +1,20 @@
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 from typing import get_args
 
 import pytest
-from helpers import ROOT, oddroad
+import typer
+from helpers import COMMAND, ROOT, oddroad
 from oddroad.benchmark import Release
 from oddroad.benchmark.readers import BoxFormat
 from oddroad.benchmark.samples import LabelSet
 from oddroad.benchmark.scoring import Protocol
-from oddroad.cli import options
+from oddroad.cli import app, options
 
 
 def test_the_whole_path(tmp_path, source, objects):
@@ -105,3 +109,79 @@ def test_choices_are_the_librarys():
     pairs = [(options.BoxFormat, BoxFormat | None), (options.Labels, LabelSet | None)]
     for option, own in [*pairs, (options.Protocol, Protocol)]:
         assert get_args(option)[0] == own
+
+
+def commands(command, *names):
+    yield names, command
+    for name, below in getattr(command, "commands", {}).items():
+        yield from commands(below, *names, name)
+
+
+COMMANDS = dict(commands(typer.main.get_command(app)))
+
+
+@pytest.mark.parametrize("names", COMMANDS, ids=" ".join)
+def test_every_help_has_examples_that_parse(names):
+    examples = re.findall(r"Example: oddroad (.*)", COMMANDS[names].help)
+    assert examples
+    for words in map(shlex.split, examples):
+        called = max((it for it in COMMANDS if tuple(words[: len(it)]) == it), key=len)
+        assert called[: len(names)] == names
+        COMMANDS[called].make_context("oddroad", words[len(called) :])
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_bash_completes_commands_options_and_names(tmp_path):
+    (program := tmp_path / "oddroad").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"')
+    program.chmod(0o755)
+    script = """
+    eval "$(_ODDROAD_COMPLETE=source_bash ./oddroad)"
+    for line in "doc" "leaderboard su" "score --prot" "doctor --weights din"; do
+        COMP_WORDS=(oddroad $line); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _oddroad_completion ./oddroad; echo "${COMPREPLY[@]}"
+    done"""
+    offered = subprocess.check_output(["bash", "-c", script], cwd=tmp_path, encoding="utf-8")
+    assert offered.split() == ["doctor", "submit", "--protocol", "dinov2"]
+
+
+@pytest.mark.parametrize("line", ["--help", "detectors", "detectors --json"])
+def test_a_pipe_gets_no_escape_codes_and_may_close(line):
+    assert "\x1b" not in oddroad(*line.split(), env={**os.environ, "GITHUB_ACTIONS": "1"}).stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *line.split()], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.stderr == b""
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "press()",
+        "type('Finaliser', (), {'__del__': press})()\n    for _ in range(900): time.sleep(0.01)",
+        "try: press()\n    finally: raise ImportError",
+    ],
+)
+def test_ctrl_c_gives_no_traceback(work):
+    script = f"""
+import signal, time
+from oddroad.cli import app, main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+press = lambda *_: signal.raise_signal(signal.SIGINT)
+@app.command()
+def work():
+    {work}
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "work"], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
+def test_doctor_on_the_base_install_has_only_notes_with_cures(hub):
+    done = run_without(["torch", "cv2", "fiftyone", "distributed"], "doctor", "--json")
+    checks = {it["name"]: it for it in json.loads(done.stdout)["checks"]}
+    assert done.returncode == 0 and checks["Hub login"]["state"] == "ok"
+    assert all(it["cure"] for it in checks.values() if it["state"] != "ok")
+    assert '"oddroad[cluster]"' in checks["cluster extra"]["cure"]
+    assert {checks[it]["state"] for it in ("device", "MongoDB", "build extra")} == {"note"}
+    assert os.environ["HF_TOKEN"] not in done.stdout + done.stderr

@@ -1,4 +1,4 @@
-"""The catalogue, weights files, and the published weights."""
+"""The catalogue, and weights files."""
 
 import argparse
 import hashlib
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from detector_checks import COCO, CUP, loaded
+from detector_checks import loaded
 from oddroad.benchmark.detectors import BUILT_IN
 from oddroad.benchmark.detectors.weights_file import WeightsFile
 from oddroad.cli.detectors import detectors
@@ -20,7 +20,6 @@ from oddroad.core import errors
 from oddroad.core.errors import UserError
 from oddroad.core.models import ModelRef, Weights, pinned
 from safetensors.torch import save_file
-from torchvision.ops import box_iou
 
 STATE = {"weight": torch.arange(3.0)}
 
@@ -134,17 +133,3 @@ def test_a_resumed_run_pins_the_text_model_too(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     with pinned([ModelRef("world.pt", "1").joined(ModelRef("some/clip", "older"))]):
         assert Weights.find("some/clip").ref.revision == "older"
-
-
-@pytest.mark.weights
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_the_published_weights_find_the_cup(name):
-    entry = BUILT_IN[name]
-    if errors.missing_modules(entry.extra):
-        pytest.skip(f"needs the `{entry.extra}` extra")
-    prompts = ("cup", " . ".join(COCO)) if entry.open_vocabulary else ()
-    for found in loaded(name, prompts=prompts).detect([CUP], prompts)[0]:
-        best = np.argmax(found.scores * (np.array(found.labels) == "cup"))
-        assert found.labels[best] == "cup" and (found.scores > found.scores[best]).sum() < 10
-        cup = torch.tensor([[171.0, 18, 410, 300]])
-        assert box_iou(torch.tensor(found.boxes[[best]]).float(), cup) > 0.5

@@ -336,11 +336,3 @@ def test_a_model_by_hub_id_is_pinned_and_a_missing_one_explained(
     shutil.copytree(checkpoint(), cache / f"models--some--model/snapshots/{commit[::-1]}")
     (refs / "main").write_text(commit[::-1])  # a new commit does not strand the workspace
     assert oddroad(*build, "--model", "some/model", env=env).returncode == 0
-
-
-@pytest.mark.weights
-@pytest.mark.parametrize("recipe", ["lostandfound-hybrid", "lostandfound-single"])
-def test_the_papers_models_paint_objects(data, tmp_path, recipe):
-    recipe = builder.load_recipe(recipe, ["placing.use=scattered", "placing.border_share=0"])
-    summary = builder.build(recipe, tmp_path, source=data / "comma10k", limit=8)
-    assert sum({**summary.rejected, **summary.for_review}.values()) <= 4

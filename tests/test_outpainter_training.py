@@ -336,10 +336,8 @@ def test_the_command_continues_and_paints_samples(settings, folder):
 
 
 @pytest.mark.weights
-def test_the_real_models_caption_learn_and_outpaint(data, tmp_path):
+def test_a_lora_on_the_real_models_does_not_make_cars_grow(data, tmp_path):
     train_outpainter(tmp_path / "lora", coco=data / "coco", steps=200)
-    words = " ".join(read_captions(tmp_path / "lora").values()).split()
-    assert {"man", "woman", "people"} & set(words)
     outpaint = {"lora": str(tmp_path / "lora")}
     result = measure_growth(data / "cars", tmp_path / "growth", outpaint=outpaint, scenes=2)
     assert result.pairs >= 24

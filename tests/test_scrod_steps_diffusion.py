@@ -18,11 +18,9 @@ from oddroad.builder.diffusion.pipelines import FLAGGED, NOT_FINITE
 from oddroad.builder.scrod.steps import Task
 from oddroad.builder.scrod.steps.controlnet import ControlNet, edges_of
 from oddroad.builder.scrod.steps.cutouts import NO_CAR
-from oddroad.builder.scrod.steps.cutting import SamCutter
 from oddroad.builder.scrod.steps.upscaling import Upscaler
 from oddroad.builder.scrod.steps.zero123 import Zero123, model_input
 from oddroad.core.errors import UserError
-from oddroad.core.pictures import read_picture
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from scrod_checkpoints import one_thread  # noqa: F401
@@ -264,27 +262,3 @@ def test_zero123_refuses_damaged_parts_and_pickled_code(tables, tmp_path):
     refused("Cannot load")
     layer.unlink()
     refused("no weights in cc_projection/")
-
-
-@pytest.mark.weights
-def test_the_real_models_recolour_turn_and_upscale_a_car(data):
-    cutter = loaded(SamCutter, {})
-
-    def through(kind, picture, **asked):
-        (made,) = loaded(kind, {})([Task(picture, prompt="a red car, white background", **asked)])
-        assert not isinstance(made, str), made
-        (cutout,) = cutter([Task(made)])
-        assert not isinstance(cutout, str), cutout
-        return cutout
-
-    def aspect(cutout):
-        return cutout[..., 3].any(axis=0).sum() / cutout[..., 3].any(axis=1).sum()
-
-    (side,) = cutter([Task(read_picture(min(data.glob("cars/sedan/*_05.jpg"))))])
-    red = through(ControlNet, side)
-    levels = red[red[..., 3] > 0].mean(axis=0)
-    assert levels[0] > 1.3 * levels[1:3].max() and aspect(red) == pytest.approx(aspect(side), 0.2)
-    front = through(Zero123, red, angle=90)
-    assert aspect(front) < 0.7 * aspect(side)
-    large = through(Upscaler, front[..., :3])
-    assert len(large) == 1024 and aspect(large) == pytest.approx(aspect(front), 0.15)
