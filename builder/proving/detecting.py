@@ -66,4 +66,4 @@ def _is(label: str, name: str | None) -> bool:
 
 
 def _iou(box: Sequence[float], truth: Box) -> float:
-    return float(box_ious(np.array([box], float), np.array([truth], float), [0])[0, 0])
+    return np.asarray(box_ious(np.array([box], float), np.array([truth], float), [0])).item()
