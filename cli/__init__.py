@@ -1,7 +1,10 @@
 """The `oddroad` command. Commands import what they need when they run, so `--help` is instant."""
 
 import gc
+import os
+import re
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -67,9 +70,22 @@ def _options(
     """
 
 
+def _restart_in_utf8() -> None:
+    """In the C locale, accents in arguments and file names are no text to Python."""
+    if sys.getfilesystemencoding() == "ascii":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+
+
+def _with_home(argument: str) -> str:
+    """A shell leaves the `~` in `--out=~/work` and in quotes, and a folder would get that name."""
+    return re.sub(r"\A(--[\w-]+=)?~(?=/|\Z)", lambda it: f"{it[1] or ''}{Path.home()}", argument)
+
+
 def main() -> None:
+    _restart_in_utf8()
     gc.set_threshold(100_000)  # by default, collecting takes a tenth of a short command
     output.set_up()
+    sys.argv[1:] = map(_with_home, sys.argv[1:])
     try:
         with quiet_interrupts():
             app(prog_name="oddroad")

@@ -5,16 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from . import options, output, results
+from . import completing, options, output, results
 
 
 def recipes(
-    name: Annotated[str | None, Argument(help="Print this recipe's file.")] = None,
+    name: Annotated[
+        str | None, Argument(help="Print this recipe's file.", autocompletion=completing.recipes)
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """List the built-in recipes, or print one to start your own from.
 
-    Example: oddroad recipes paste > mine.toml
+    Example: oddroad recipes paste
     """
     from .. import builder
 
@@ -27,7 +29,14 @@ def recipes(
 
 
 def build(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="A built-in name, or a TOML file.")],
+    recipe: Annotated[
+        str,
+        Argument(
+            metavar="RECIPE",
+            help="A built-in name, or a TOML file.",
+            autocompletion=completing.recipes,
+        ),
+    ],
     out: Annotated[Path, Option(metavar="WORK", help="The workspace to start or to continue.")],
     source: options.Source = None,
     objects: options.Objects = None,

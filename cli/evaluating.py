@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import UserError
-from . import options, output, results
+from . import completing, options, output, results
 from .releases import open_release
 
 
@@ -18,7 +18,10 @@ def evaluate(
     predictions: Annotated[
         Path | None, Argument(metavar="[PREDICTIONS]", help=options.PREDICTIONS)
     ] = None,
-    detector: Annotated[str | None, Option(metavar="NAME", help=options.DETECTOR)] = None,
+    detector: Annotated[
+        str | None,
+        Option(metavar="NAME", help=options.DETECTOR, autocompletion=completing.detectors),
+    ] = None,
     prompts: options.Prompts = None,
     model: options.DetectorModel = None,
     precision: options.DetectorPrecision = "fp32",
@@ -71,7 +74,9 @@ def evaluate(
 
 def detect(
     path: options.ReleasePath,
-    detector: Annotated[str, Option(metavar="NAME", help=options.DETECTOR)],
+    detector: Annotated[
+        str, Option(metavar="NAME", help=options.DETECTOR, autocompletion=completing.detectors)
+    ],
     out: Annotated[Path, Option(metavar="RUN", help="The run to start or to continue.")],
     prompts: options.Prompts = None,
     model: options.DetectorModel = None,

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import shlex
+import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,6 +49,7 @@ def set_up() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("DIFFUSERS_VERBOSITY", "critical")  # it logs a .bin file as an error
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # or PyTorch spends much on page faults
     if not sys.stderr.isatty():  # in a log, a library's bar is a line of a thousand returns
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("TQDM_DISABLE", "1")
@@ -157,4 +159,5 @@ def _bars() -> Iterator["Progress"]:
 
 def quoted(path: str | os.PathLike[str]) -> str:
     """A path for a command that the user may paste into a shell."""
-    return shlex.quote(os.fspath(path))
+    text = os.fspath(path)  # cmd.exe knows no single quotes
+    return subprocess.list2cmdline([text]) if sys.platform == "win32" else shlex.quote(text)

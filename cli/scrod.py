@@ -7,14 +7,23 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from . import options, outpainting, output, results
+from . import completing, options, outpainting, output, results
 
-app = Typer(no_args_is_help=True, help="Find a detector's systematic errors on controlled cars.")
+app = Typer(
+    no_args_is_help=True,
+    help="Find a detector's systematic errors on controlled cars.\n\n"
+    "Example: oddroad scrod search --source cars --detector fcos --budget 36000 --out found",
+)
 
 
 @app.command()
 def search(
-    detectors: Annotated[list[str], Option("--detector", metavar="NAME", help="Once for each.")],
+    detectors: Annotated[
+        list[str],
+        Option(
+            "--detector", metavar="NAME", help="Once for each.", autocompletion=completing.detectors
+        ),
+    ],
     budget: Annotated[
         float,
         Option(
@@ -25,7 +34,9 @@ def search(
         Path, Option(metavar="DIR", help="Side views, in a subfolder for each type.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Where work/ and release/ go.")],
-    recipe: Annotated[str, Option(help="A SCROD recipe's name or file.")] = "scrod-plain",
+    recipe: Annotated[
+        str, Option(help="A SCROD recipe's name or file.", autocompletion=completing.recipes)
+    ] = "scrod-plain",
     overrides: options.Overrides = None,
     made_from: Annotated[
         Path | None, Option("--from", metavar="WORK", help="Reuse the cars that it has rendered.")

@@ -35,13 +35,19 @@ def read_text(path: Path) -> str:
     try:
         return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        cure = "Unpack it." if _is_archive(path) else "Save it as UTF-8."
+        raise UserError(f"{path} is not UTF-8 text. {cure}") from error
+
+
+def _is_archive(path: Path) -> bool:
+    return path.suffix.lower() in (".zip", ".tar", ".tgz", ".gz", ".7z", ".rar")
 
 
 def existing_folder(path: PathLike, what: str) -> Path:
     folder = Path(path)
     if not folder.is_dir():
         state = "is a file" if folder.exists() else "does not exist"
+        state += " that is not unpacked" if folder.is_file() and _is_archive(folder) else ""
         raise UserError(f"{folder} {state}. Give the folder that holds the {what}.")
     return folder
 

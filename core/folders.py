@@ -9,7 +9,7 @@ from typing import Self
 
 import msgspec
 
-from .errors import UserError, some
+from .errors import UserError, log, some
 from .files import PARTIAL, PathLike, existing_folder, is_litter, write_atomic
 from .records import Record, differences, read_json, to_json
 
@@ -45,7 +45,10 @@ class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
         header = _header(folder)
         if header is None:
             state = "is damaged, or not oddroad's" if (folder / MANIFEST).exists() else "is missing"
-            raise UserError(f"{folder} is no {cls.kind()}: its {MANIFEST} {state}.")
+            near = [*sorted(folder.glob("*/")), *folder.resolve().parents]
+            meant = [str(it) for it in near if kind_of(it) == cls.kind()]
+            hint = f" Did you mean {some(meant, ' or ')}?" if meant else ""
+            raise UserError(f"{folder} is no {cls.kind()}: its {MANIFEST} {state}.{hint}")
         if header.oddroad != cls.kind():
             raise UserError(f"{folder} is an oddroad {header.oddroad}. Give the {cls.kind()}.")
         newest = next(it.default for it in msgspec.structs.fields(cls) if it.name == "format")
@@ -73,11 +76,16 @@ def kind_of(folder: Path) -> str | None:
     return header.oddroad if header else None
 
 
+def _note_closed(error: OSError) -> None:
+    if isinstance(error, PermissionError) and Path(error.filename).name != "lost+found":
+        log.warning(f"Cannot read {error.filename}: {error.strerror}. Its files are not used.")
+
+
 def users_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Files below `folder`, sorted, less hidden ones and whatever oddroad itself wrote there."""
     found: list[Path] = []
     visited: set[Path] = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_note_closed, followlinks=True):
         here = Path(parent)
         if here.resolve() in visited or (here != folder and MANIFEST in names and kind_of(here)):
             folders.clear()

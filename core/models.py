@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .engine import Stage, one_by_one
 from .errors import UserError
-from .files import digest, file_digest
+from .files import digest, file_digest, is_litter
 from .folders import users_files
 from .records import Record
 
@@ -118,6 +118,8 @@ class Weights:
         """Load a transformers model, and refuse one that would be left partly random."""
         import torch
 
+        from .kernels import sped_up
+
         options = {"dtype": torch.float32, **options}
         model, report = self.load(model_class, output_loading_info=True, **options)
         if missing := report["missing_keys"]:
@@ -125,7 +127,7 @@ class Weights:
                 f"'{self.ref.id}' lacks {len(missing)} of the weights of a {model_class.__name__}. "
                 "Give a checkpoint of that kind."
             )
-        return model.eval().requires_grad_(False).to(device)
+        return sped_up(model.eval().requires_grad_(False).to(device))
 
 
 def _content_hash(folder: Path, index: str) -> str:
@@ -133,7 +135,8 @@ def _content_hash(folder: Path, index: str) -> str:
         parts = (it for it in users_files(folder, _PART_SUFFIXES) if it.parent != folder)
         files = [folder / index, *parts]
     else:
-        files = sorted(path for path in folder.iterdir() if path.is_file())
+        own = (it for it in folder.iterdir() if it.is_file() and not is_litter(it.name))
+        files = sorted(own, key=Path.as_posix)  # on Windows, paths sort without letter case
     hashes = Stage("Hashing weights", one_by_one(file_digest)).collect(files)
     return digest("".join(hashes).encode())[:40]
 

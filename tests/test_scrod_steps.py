@@ -1,8 +1,8 @@
 """Cutting, facing and colour transfer."""
 
-import cv2
 import numpy as np
 import pytest
+from oddroad.builder.drawn.car import drawn_car
 from oddroad.builder.scrod.steps import COLOURS, Task
 from oddroad.builder.scrod.steps.colouring import ColourTransfer
 from oddroad.builder.scrod.steps.cutouts import NO_CAR
@@ -15,23 +15,6 @@ from scrod_checkpoints import one_thread  # noqa: F401
 PAINTS = {"white": (235,) * 3, "silver": (160,) * 3, "black": (30,) * 3, "blue": (30, 50, 150)}
 DOOR, SHADED, BONNET, ROOF = (145, 190), (167, 190), (122, 60), (63, 230)
 KEPT = {"window": (92, 210), "tyre": (195, 95), "rim": (172, 95), "lamp": (124, 364)}
-
-
-def drawn_car(paint=PAINTS["blue"]):
-    """A hatchback that faces left."""
-    car = np.full((256, 400, 4), (250, 250, 250, 0), np.uint8)
-
-    def fill(colour, *corners):
-        cv2.fillPoly(car, [np.reshape(corners, (-1, 2))], (*colour, 255))
-
-    fill(paint, 25, 178, 25, 122, 115, 108, 165, 60, 320, 60, 372, 112, 372, 178)
-    fill([0.8 * it for it in paint], 25, 178, 25, 160, 372, 160, 372, 178)
-    fill((85, 105, 100), 135, 104, 170, 70, 312, 70, 342, 104)
-    fill((220, 20, 20), 356, 118, 372, 118, 372, 132, 356, 132)
-    for x in (95, 305):
-        cv2.circle(car, (x, 170), 30, (22, 22, 22, 255), -1)
-        cv2.circle(car, (x, 170), 20, (180, 180, 180, 255), -1)
-    return car
 
 
 def iou(cutout, truth):

@@ -1,6 +1,7 @@
 """Weights that are published as one file, read without running any code that the file names."""
 
 import pickle
+import sys
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -129,7 +130,9 @@ def _downloaded(address: str, name: str) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_name(name + PARTIAL)
             try:
-                torch.hub.download_url_to_file(address, str(partial), stated[1] if stated else None)
+                torch.hub.download_url_to_file(
+                    address, str(partial), stated[1] if stated else None, sys.stderr.isatty()
+                )
                 # A connection that closes early raises nothing, and must not spoil the cache.
                 if not (stated or zipfile.is_zipfile(partial) or _is_older_format(partial)):
                     raise OSError("the download is incomplete.")

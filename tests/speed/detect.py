@@ -1,4 +1,4 @@
-"""`detect` beside one transformers call per image and prompt, loading included.
+"""`detect` beside a script with one transformers call per image and prompt, as whole processes.
 
 OWL-ViT and DETR run on their real weights. Grounding DINO and OmDet-Turbo run at full size on
 random ones, which take as long. Usage: detect.py [NAME...] [--images N]
@@ -12,33 +12,31 @@ from pathlib import Path
 
 import numpy as np
 import transformers
+from detector_models import save
 from oddroad import builder
-from oddroad.benchmark import PROMPTS, detect, export_coco
+from oddroad.benchmark import PROMPTS, Run, export_coco
 from oddroad.benchmark.detectors import BUILT_IN
-from oddroad.core.devices import inference, pick_device
-from PIL import Image
-from timing import show, timed
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from detector_models import plain_call, save
+from oddroad.core.devices import pick_device
+from timing import ODDROAD, TESTS, output_of, show, timed
 
 IMAGES = {"owlvit": 24, "detr": 24, "grounding-dino": 3, "omdet-turbo": 12}
 RANDOM = ("grounding-dino", "omdet-turbo")
 
 
-def plain_loop(detector, weights, images):
-    """The best score for each image and prompt."""
-    device = pick_device()
-    model = detector.network_class.from_pretrained(weights).eval().to(device)
-    processor = transformers.AutoProcessor.from_pretrained(weights)
-    with inference(device, "fp32"):
-        return [
-            [
-                plain_call(model, processor, np.array(Image.open(path)), prompt)[1].max().item()
-                for prompt in (PROMPTS if detector.open_vocabulary else [None])
-            ]
-            for path in images
-        ]
+RIVAL = """
+import json, sys, numpy, torch, transformers
+from PIL import Image
+sys.path.append(sys.argv[2])
+from detector_models import plain_call
+kind, weights, prompts, images = json.loads(sys.argv[1])
+torch.backends.cudnn.allow_tf32 = False
+model = getattr(transformers, kind).from_pretrained(weights).eval()
+model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+processor = transformers.AutoProcessor.from_pretrained(weights)
+def best(path, prompt):
+    return plain_call(model, processor, numpy.array(Image.open(path)), prompt)[1].max().item()
+print(json.dumps([[best(path, prompt) for prompt in prompts] for path in images]))
+"""
 
 
 def best_scores(run, image_ids):
@@ -58,11 +56,15 @@ def compare(name, count, source, objects, root):
     detector, weights = BUILT_IN[name].adapter_class(), BUILT_IN[name].weights
     if name in RANDOM:
         save(name, weights := str(root / "weights"), full_size=True)
-    detector(weights).load(PROMPTS)  # so that neither side pays for the download or the imports
+    detector(weights).load(PROMPTS)  # so that neither side pays for the download
 
-    ours, run = timed(lambda: detect(release, name, root / "run", model=weights))
-    theirs, best = timed(lambda: plain_loop(detector, weights, images))
-    np.testing.assert_allclose(best_scores(run, [it["id"] for it in records]), best, rtol=5e-3)
+    command = "detect", release.path, "--detector", name, "--model", weights, "--out", root / "run"
+    ours, _ = timed(lambda: output_of(*ODDROAD, *command))
+    prompts = PROMPTS if detector.open_vocabulary else [None]
+    job = json.dumps([detector.network_class.__name__, weights, prompts, list(map(str, images))])
+    theirs, best = timed(lambda: output_of(sys.executable, "-c", RIVAL, job, TESTS))
+    found = best_scores(Run(root / "run"), [it["id"] for it in records])
+    np.testing.assert_allclose(found, json.loads(best), rtol=5e-3)
     show(f"detect {name}, {count} images, {pick_device()}", ours, "transformers loop", theirs)
 
 

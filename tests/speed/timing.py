@@ -4,7 +4,9 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+TESTS = Path(__file__).parents[1]
 ODDROAD = [sys.executable, "-m", "oddroad.cli"]
 
 
