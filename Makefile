@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JOBS ?= score paste detect inpaint scrod nuimages curate publish board cluster scale
 INSTALLED := .venv/.installed
 
 .PHONY: demo test lint bench mongod
@@ -16,7 +17,7 @@ lint: $(INSTALLED)
 	$(BIN)/pyright
 
 bench: $(INSTALLED) mongod
-	for job in score paste detect nuimages curate publish scrod board inpaint; do $(BIN)/python tests/speed/$$job.py || exit; done
+	for job in $(JOBS); do PYTHONPATH=tests $(BIN)/python tests/speed/$$job.py $(ARGS) || exit; done
 
 # On some systems FiftyOne brings no MongoDB. Without one, the App's tests skip.
 mongod: $(INSTALLED)

@@ -8,6 +8,8 @@ import time
 from itertools import cycle
 from pathlib import Path
 
+from app import Curate, browser, wait_for
+from helpers import write_objects, write_source
 from msgspec.structs import replace
 from oddroad import builder
 from oddroad.benchmark import export_coco
@@ -15,10 +17,6 @@ from oddroad.builder.app.backend import Address, find_mongod
 from oddroad.builder.examining.records import Examination
 from oddroad.core.journal import Journal
 from timing import show, timed
-
-sys.path.append(str(Path(__file__).parents[1]))
-from app import Curate, browser, wait_for
-from helpers import write_objects, write_source
 
 SAMPLES = 10_000
 BY_HAND = """
@@ -35,15 +33,20 @@ input()
 
 
 def make_workspace(root):
-    """Only 32 samples are examined. The others borrow their evidence: only the time counts."""
     inputs = {"source": write_source(root / "s", 500), "objects": write_objects(root / "o")}
-    builder.build("paste", root / "work", limit=32, **inputs)
-    builder.triage(root / "work")
+    builder.build("paste", root / "few", limit=32, **inputs)
+    builder.triage(root / "few")
     builder.build("paste", root / "work", limit=SAMPLES, **inputs)
-    journal = Journal(root / "work/triage.jsonl", Examination)
-    pairs = zip(builder.Review(root / "work").samples.values(), cycle(list(journal.values())))
-    journal.add([replace(each, id=it.id, patch=it.patch_hash) for it, each in pairs])
-    return root / "work"
+    return lend_evidence(root / "few", root / "work")
+
+
+def lend_evidence(examined, work):
+    """In place of examining each sample, where only the time of what follows counts."""
+    evidence = list(Journal(examined / "triage.jsonl", Examination).values())
+    pairs = zip(builder.Review(work).samples.values(), cycle(evidence))
+    lent = [replace(each, id=it.id, patch=it.patch_hash) for it, each in pairs]
+    Journal(work / "triage.jsonl", Examination).add(lent)
+    return work
 
 
 def seconds_until(page, condition):

@@ -5,6 +5,7 @@ random ones, which take as long. Usage: detect.py [NAME...] [--images N]
 """
 
 import argparse
+import inspect
 import json
 import sys
 import tempfile
@@ -12,22 +13,21 @@ from pathlib import Path
 
 import numpy as np
 import transformers
-from detector_models import save
+from detector_models import plain_call, save
 from oddroad import builder
 from oddroad.benchmark import PROMPTS, Run, export_coco
 from oddroad.benchmark.detectors import BUILT_IN
 from oddroad.core.devices import pick_device
-from timing import ODDROAD, TESTS, output_of, show, timed
+from timing import ODDROAD, output_of, show, timed
 
 IMAGES = {"owlvit": 24, "detr": 24, "grounding-dino": 3, "omdet-turbo": 12}
 RANDOM = ("grounding-dino", "omdet-turbo")
 
 
-RIVAL = """
+RIVAL = f"""
 import json, sys, numpy, torch, transformers
 from PIL import Image
-sys.path.append(sys.argv[2])
-from detector_models import plain_call
+{inspect.getsource(plain_call)}
 kind, weights, prompts, images = json.loads(sys.argv[1])
 torch.backends.cudnn.allow_tf32 = False
 model = getattr(transformers, kind).from_pretrained(weights).eval()
@@ -62,7 +62,7 @@ def compare(name, count, source, objects, root):
     ours, _ = timed(lambda: output_of(*ODDROAD, *command))
     prompts = PROMPTS if detector.open_vocabulary else [None]
     job = json.dumps([detector.network_class.__name__, weights, prompts, list(map(str, images))])
-    theirs, best = timed(lambda: output_of(sys.executable, "-c", RIVAL, job, TESTS))
+    theirs, best = timed(lambda: output_of(sys.executable, "-c", RIVAL, job))
     found = best_scores(Run(root / "run"), [it["id"] for it in records])
     np.testing.assert_allclose(found, json.loads(best), rtol=5e-3)
     show(f"detect {name}, {count} images, {pick_device()}", ours, "transformers loop", theirs)

@@ -1,27 +1,29 @@
 """Painting with a full-size random SD 1.5, beside the loop of diffusers' docs.
 
 Each side goes from source frames to stored samples, loading included. Ours also labels with SAM.
-Usage: inpaint.py [DEVICE]... By default, the CPU and any GPU.
+On CUDA, it is also timed beside that loop batched and compiled by hand.
+Usage: inpaint.py [DEVICE]... By default, the CPU and the first GPU.
 """
 
+import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import diffusers
 import numpy as np
 import torch
 import transformers
+from checkpoints import full_size
+from layouts import CRATE, write_lost_frame
 from oddroad import builder
 from oddroad.benchmark.samples import compose
 from oddroad.builder.workspace import Workspace
-from oddroad.core.devices import pick_device
+from oddroad.core.devices import free_memory, pick_device
 from PIL import Image
 from timing import show, timed
-
-sys.path.append(str(Path(__file__).parents[1]))
-from checkpoints import full_size
-from layouts import CRATE, write_lost_frame
 
 TARGET, CROP = (900, 600, 260, 200), (774, 444, 1286, 956)
 
@@ -35,47 +37,77 @@ def write_source(root, count):
     return root
 
 
-def plain_loop(model, device, source, samples, steps, out):
+def plain_loop(model, device, source, samples, steps, out, batch=1):
     dtype = torch.float32 if device == "cpu" else torch.float16
     pipeline = diffusers.AutoPipelineForInpainting.from_pretrained(model, dtype=dtype).to(device)
     pipeline.set_progress_bar_config(disable=True)
+    if batch > 1:
+        pipeline.unet = torch.compile(pipeline.unet.to(memory_format=torch.channels_last))
     out.mkdir()
-    for sample in samples:
-        frame = Image.open(next(source.rglob(f"{sample.scene}_leftImg8bit.png")))
-        mask = Image.new("L", frame.size)
-        mask.paste(255, sample.objects[0].target.corners)
-        (painted,) = pipeline(
-            sample.provenance.prompt,
-            image=frame.crop(CROP),
-            mask_image=mask.crop(CROP),
-            padding_mask_crop=32,
+    mask = Image.new("L", (2048, 1024))
+    mask.paste(255, samples[0].objects[0].target.corners)  # every frame has the same target
+    mask = mask.crop(CROP)
+    seen = pipeline.mask_processor.get_crop_region(mask, 512, 512, pad=32)
+    for first in range(0, len(samples), batch):
+        own = samples[first : first + batch]
+        frames = [Image.open(next(source.rglob(f"{it.scene}_leftImg8bit.png"))) for it in own]
+        crops = [frame.crop(CROP) for frame in frames]
+        painted = pipeline(  # `padding_mask_crop` takes no batches
+            [it.provenance.prompt for it in own],
+            image=[crop.crop(seen) for crop in crops],
+            mask_image=[mask.crop(seen)] * len(own),
+            width=512,
+            height=512,
             num_inference_steps=steps,
-            generator=torch.Generator().manual_seed(sample.provenance.seed),
+            generator=[torch.Generator().manual_seed(it.provenance.seed) for it in own],
         ).images
-        frame.paste(painted, CROP)
-        frame.save(out / sample.file_name)
+        for sample, frame, crop, picture in zip(own, frames, crops, painted, strict=True):
+            frame.paste(pipeline.image_processor.apply_overlay(mask, crop, picture, seen), CROP)
+            frame.save(out / sample.file_name)
+
+
+@contextmanager
+def showing_how_busy(device):
+    if "cuda" not in device:
+        yield
+        return
+    name = f"GPU-{torch.cuda.get_device_properties(device).uuid}"
+    query = ["--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "-lms", "200"]
+    with subprocess.Popen(["nvidia-smi", "-i", name, *query], stdout=subprocess.PIPE) as watcher:
+        try:
+            yield
+        finally:
+            watcher.terminate()
+        shares = list(map(float, watcher.stdout.read().split()))
+    print(f"  the GPU was busy {np.mean(np.trim_zeros(shares)):.0f}% of the time after loading")
 
 
 def compare(root, model, device):
-    count, steps = (2, 8) if device == "cpu" else (64, 80)
-    source, work, out = (root / f"{device}-{name}" for name in ("source", "work", "plain"))
-    write_source(source, min(count, 8))
-    recipe = builder.load_recipe(
-        "lostandfound-single", [f"painter.steps={steps}", f"painter.device={device}"]
+    count, steps = (2, 8) if device == "cpu" else (256, 80)
+    source, work = root / f"{device}-source", root / f"{device}-work"
+    write_source(source, count)
+    recipe = builder.load_recipe("lostandfound-single", [f"painter.steps={steps}"]).on_machine(
+        device
     )
-    ours, _ = timed(lambda: builder.build(recipe, work, source=source, model=model, limit=count))
+    options = {"source": source, "model": model, "limit": count, "workers": 1}
+    with showing_how_busy(device):
+        ours, _ = timed(lambda: builder.build(recipe, work, **options))
     workspace = Workspace(work)
-    samples = workspace.finished()
-    theirs, _ = timed(lambda: plain_loop(model, device, source, samples, steps, out))
-
-    first = samples[0]
+    first, *_ = samples = workspace.finished()
     scene = workspace.pictures.get(workspace.surveys[first.scene].scene.pixels)
     frame = compose(scene, first.patches, workspace.pictures.get).astype(int)
-    gap = np.abs(frame - Image.open(out / first.file_name))[first.objects[0].target.slices].mean()
     name = torch.cuda.get_device_name(device) if "cuda" in device else device
-    show(f"inpaint {count} × {steps} steps, {name}", ours, "diffusers loop", theirs)
-    print(f"  ours in {first.provenance.precision}; the paintings differ by {gap:.1f} of 255")
-    assert gap < 8
+    rivals = {"diffusers loop": 1} | ({"batched and compiled": 16} if "cuda" in device else {})
+    for rival, batch in rivals.items():
+        free_memory()
+        out = root / f"{device}-{batch}"
+        theirs, _ = timed(partial(plain_loop, model, device, source, samples, steps, out, batch))
+        gap = np.abs(frame - Image.open(out / first.file_name))[
+            first.objects[0].target.slices
+        ].mean()
+        show(f"inpaint {count} × {steps} steps, {name}", ours, rival, theirs)
+        print(f"  ours in {first.provenance.precision}; the paintings differ by {gap:.1f} of 255")
+        assert gap < 8
 
 
 if __name__ == "__main__":

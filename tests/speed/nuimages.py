@@ -7,10 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from timing import output_of, show, timed
-
-sys.path.append(str(Path(__file__).parents[1]))
 from layouts import NuTables
+from timing import output_of, show, timed
 
 SAMPLES = {"train": 67_279, "val": 16_445}
 PEAK = "; import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)"

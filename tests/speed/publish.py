@@ -1,19 +1,16 @@
 """`publish` of 3,580 samples on 179 frames of 2048 × 1024, to the tests' Hub on 127.0.0.1."""
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from hub import Hub
 from oddroad import builder
 from paste import write_source
 from PIL import Image
-from timing import ODDROAD, show, timed
-
-sys.path.append(str(Path(__file__).parents[1]))
-from hub import Hub
+from timing import ODDROAD, measured, show
 
 FRAMES, RIVALS_FRAMES = 179, 10
 
@@ -46,13 +43,6 @@ def make_release(root, frames):
     return builder.release(work, work.with_name("release"), version="1.0.0")
 
 
-def peak_bytes(*command):
-    process = subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def png_bytes(release, path):
     """Of every 50th frame, as Pillow saves it by default, scaled to all."""
     sizes = []
@@ -69,14 +59,14 @@ if __name__ == "__main__":
         small, large = make_release(root, RIVALS_FRAMES), make_release(root, FRAMES)
         os.environ |= Hub(root / "hub").environment(root / "hf")
 
-        ours, _ = timed(lambda: peak_bytes(*ODDROAD, "publish", small.path, "me/small"))
-        theirs, _ = timed(lambda: peak_bytes(sys.executable, "-c", RIVAL, small.path))
+        ours, *_ = measured(*ODDROAD, "publish", small.path, "me/small")
+        theirs, *_ = measured(sys.executable, "-c", RIVAL, small.path)
         show(f"publish, {len(small)} samples of 2048 × 1024", ours, "datasets' push_to_hub", theirs)
 
-        seconds, peak = timed(lambda: peak_bytes(*ODDROAD, "publish", large.path, "me/large"))
+        seconds, peak, _ = measured(*ODDROAD, "publish", large.path, "me/large")
         size = sum(path.stat().st_size for path in large.path.iterdir())
         frames = png_bytes(large, root / "frame.png")
-        print(f"publish, {len(large):,} samples: {seconds:.0f} s, {peak / 1e9:.2f} GB of memory")
+        print(f"publish, {len(large):,} samples: {seconds:.0f} s, {peak:.2f} GB of memory")
         print(
             f"It takes {size / 1e9:.2f} GB, and its frames as PNG {frames / size:.1f} times that."
         )

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from oddroad.benchmark import score
-from timing import ODDROAD, output_of, show, timed
+from oddroad.core.records import write_json_list
+from timing import ODDROAD, measured, output_of, show, timed
 
 RIVAL = """
 import sys
@@ -45,8 +46,9 @@ def write_case(folder, images, drives, crowds, boxes=30):
         corners = rng.uniform((0, 0), (1700, 700), (count, 2))
         return np.hstack([corners, rng.uniform(30, largest, (count, 2))])
 
-    records, annotations, rows = [], [], []
-    for image in range(1, images + 1):
+    records, annotations = [], []
+
+    def image_rows(image):
         group = {"group": image % drives} if drives else {}
         records.append({"id": image, "width": 2048, "height": 1024, **group})
         labels = np.vstack([anywhere(1), anywhere(crowds, 320)]).round()
@@ -57,14 +59,16 @@ def write_case(folder, images, drives, crowds, boxes=30):
             )
         found = np.vstack([np.abs(labels[0] + rng.normal(0, 9, (3, 4))), anywhere(boxes - 3)])
         scores = np.concatenate([rng.beta(3, 2, 3), rng.beta(1, 6, boxes - 3)])
-        rows += [
+        return [
             {"image_id": image, "category_id": 1, "bbox": box, "score": value}
             for box, value in zip(found.round(2).tolist(), scores.tolist(), strict=True)
         ]
-    document = {"info": {}, "images": records, "annotations": annotations}
+
     truth, results = folder / "truth.json", folder / "results.json"
+    with results.open("wb") as file:
+        write_json_list(file, map(image_rows, range(1, images + 1)))
+    document = {"info": {}, "images": records, "annotations": annotations}
     truth.write_text(json.dumps({**document, "categories": [{"id": 1, "name": "object"}]}))
-    results.write_text(json.dumps(rows))
     return truth, results
 
 
@@ -93,3 +97,7 @@ if __name__ == "__main__":
             ours = compare(title, files)
         theirs, _ = timed(lambda: output_of(sys.executable, "-c", BOOTSTRAP, *files))
         show(title, ours, "hotcoco, 1,000 resamples", theirs)
+        seconds, peak, _ = measured(
+            *ODDROAD, "score", *write_case(Path(folder), 100_000, 0, 0, 100)
+        )
+        print(f"{'score, 100,000 images with 100 boxes each':<46} {seconds:7.2f} s   {peak:.2f} GB")

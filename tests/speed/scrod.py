@@ -1,11 +1,11 @@
 """`build scrod-photo` beside a loop that runs each step for each image."""
 
-import sys
 import tempfile
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from cars import write_cars
 from oddroad import builder
 from oddroad.benchmark.geometry import Box
 from oddroad.benchmark.samples import blend
@@ -14,9 +14,6 @@ from oddroad.builder.scrod.staging import stage
 from oddroad.builder.scrod.steps import COLOURS, Task
 from PIL import Image
 from timing import ODDROAD, output_of, show, timed
-
-sys.path.append(str(Path(__file__).parents[1]))
-from cars import write_cars
 
 SAMPLES, LOOPED = 2662, 8  # two photos' whole grid
 
