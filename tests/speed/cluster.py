@@ -25,8 +25,8 @@ def measure(crew, workspace, size, journal):
     seconds, _ = timed(lambda: stage.run(jobs, keep=journal.add))
     cpu = time.process_time() - before
     print(
-        f"batches of {size:2}: ready in {starting:.2f} s, then {1000 * seconds / BATCHES:.1f} ms each, "
-        f"with {1000 * cpu / BATCHES:.1f} ms of CPU in the scheduler and the command"
+        f"batches of {size:2}: ready in {starting:.2f} s, then {1000 * seconds / BATCHES:.1f} ms "
+        f"each, with {1000 * cpu / BATCHES:.1f} ms of CPU in the scheduler and the command"
     )
 
 
