@@ -3,7 +3,7 @@ BIN := .venv/bin
 JOBS ?= score paste detect inpaint scrod nuimages curate publish board cluster scale
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench mongod
+.PHONY: demo test lint docs bench mongod
 
 demo: $(INSTALLED)
 	$(BIN)/oddroad demo
@@ -15,6 +15,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+docs: $(INSTALLED)
+	$(BIN)/python tests/reference_page.py
 
 bench: $(INSTALLED) mongod
 	for job in $(JOBS); do PYTHONPATH=tests $(BIN)/python tests/speed/$$job.py $(ARGS) || exit; done

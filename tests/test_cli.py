@@ -8,13 +8,13 @@ import sys
 from typing import get_args
 
 import pytest
-import typer
 from helpers import COMMAND, ROOT, oddroad
 from oddroad.benchmark import Release
 from oddroad.benchmark.readers import BoxFormat
 from oddroad.benchmark.samples import LabelSet
 from oddroad.benchmark.scoring import Protocol
-from oddroad.cli import app, options
+from oddroad.cli import options
+from reference_page import commands
 
 
 def test_the_whole_path(tmp_path, source, objects):
@@ -111,13 +111,7 @@ def test_choices_are_the_librarys():
         assert get_args(option)[0] == own
 
 
-def commands(command, *names):
-    yield names, command
-    for name, below in getattr(command, "commands", {}).items():
-        yield from commands(below, *names, name)
-
-
-COMMANDS = dict(commands(typer.main.get_command(app)))
+COMMANDS = dict(commands())
 
 
 @pytest.mark.parametrize("names", COMMANDS, ids=" ".join)
