@@ -1,23 +1,29 @@
 """Boxes and masks, in COCO's conventions."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
+from ..core.pictures import MAX_PIXELS
 from ..core.records import Record
 
 Mask = NDArray[np.bool_]
+
+# These bounds hold for what is read from a file.
+Offset = Annotated[int, Meta(ge=-MAX_PIXELS, le=MAX_PIXELS)]
+Length = Annotated[int, Meta(ge=0, le=MAX_PIXELS)]
 
 
 class Box(NamedTuple):
     """Top-left corner and size, in whole pixels."""
 
-    x: int
-    y: int
-    width: int
-    height: int
+    x: Offset
+    y: Offset
+    width: Length
+    height: Length
 
     @classmethod
     def between(cls, left: int, top: int, right: int, bottom: int) -> Self:
@@ -74,6 +80,11 @@ class Box(NamedTuple):
         return Box(x, y, max(0, right - x), max(0, bottom - y))
 
 
+def check_size(height: int, width: int) -> None:
+    if min(height, width) < 1 or height * width > MAX_PIXELS:
+        raise ValueError(f"{width} × {height} is empty, or over the limit of {MAX_PIXELS:,} pixels")
+
+
 class Rle(Record, frozen=True):
     """A mask over the whole frame, as COCO's compressed run lengths."""
 
@@ -106,12 +117,12 @@ class Rle(Record, frozen=True):
         return np.arange(runs[1::2].sum()) + np.repeat(gaps, runs[1::2])
 
     def decode(self) -> Mask:
-        mask = np.zeros(self.size[::-1], bool)
-        mask.ravel()[self.positions()] = True
-        return mask.T
+        runs = self._runs()
+        return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(self.size[::-1]).T
 
     def _runs(self) -> NDArray[np.int64]:
         """Read here, since pycocotools fills a mask whose runs fall short with stray memory."""
+        check_size(*self.size)
         codes = np.frombuffer(self.counts.encode("ascii"), np.uint8).astype(np.int64) - 48
         ends = np.flatnonzero(codes & 32 == 0)  # five bits a character; the sixth says "more"
         lengths = np.diff(ends, prepend=-1)

@@ -13,12 +13,13 @@ from .samples import Terms
 from .versions import Identity, Sha256
 
 UNSEALED = "-" * 64
+MAX_SAMPLES = 10**7
 
 FileName = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]*\Z")]
 
 
 class Counts(Record, frozen=True, omit_defaults=True):
-    samples: int
+    samples: Annotated[int, msgspec.Meta(ge=1, le=MAX_SAMPLES)]
     scenes: int
     drives: int
     concepts: dict[str, int]

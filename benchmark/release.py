@@ -1,13 +1,14 @@
 """A release: a folder that never changes, and how it opens."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Self
 
 import msgspec
 
-from ..core.errors import UserError
+from ..core.errors import UserError, some
 from ..core.files import PathLike
 from ..core.pictures import Pixels
 from .release_files import ReleaseFiles
@@ -15,6 +16,7 @@ from .samples import Rejection, Sample, Scene, compose
 from .versions import Identity
 
 LOWEST_IMAGE_ID = 10**8
+SHOWN_FAULTS = 20
 
 
 def fingerprint_of(samples: Iterable[Sample], scenes: Mapping[str, Scene]) -> str:
@@ -28,6 +30,18 @@ def fingerprint_of(samples: Iterable[Sample], scenes: Mapping[str, Scene]) -> st
         marks = filter(None, (sample.control, sample.trial))
         state.update(msgspec.json.encode((*row, *marks)))
     return state.hexdigest()
+
+
+def _misfits(samples: Sequence[Sample], scenes: Mapping[str, Scene], count: int) -> Iterator[str]:
+    """What all readers rely on, and is quick to check. `verify` checks the rest."""
+    if len(samples) != count:
+        yield f"it has {len(samples):,} samples, and its manifest counts {count:,}"
+    if len({sample.id for sample in samples}) < len(samples):
+        yield "it has a repeated id"
+    yield from (f"{it.id}: no scene {it.scene}" for it in samples if it.scene not in scenes)
+    for before, sample in pairwise(samples):
+        if (before.control and not sample.control) or bool(before.trial) != bool(sample.trial):
+            yield f"{sample.id}: it is of another kind than the sample before it"
 
 
 class Release:
@@ -75,7 +89,17 @@ class Release:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        return list(self.files.records("samples", Sample))
+        samples = list(self.files.records("samples", Sample))
+        self.refuse(_misfits(samples, self.scenes, len(self)))
+        return samples
+
+    def refuse(self, faults: Iterable[str]) -> None:
+        """If there are any."""
+        if found := list(faults):
+            listed = some(found, "\n  ", SHOWN_FAULTS)
+            raise UserError(
+                f"{self.files} would give wrong scores:\n  {listed}\nRelease its workspace again."
+            )
 
     @cached_property
     def rejections(self) -> list[Rejection]:

@@ -10,11 +10,11 @@ import msgspec
 
 from ..core.engine import Stage, one_by_one
 from ..core.errors import UserError, some
-from ..core.files import PathLike, digest, read_bytes
+from ..core.files import PathLike, digest, inside, read_bytes
 from ..core.folders import MANIFEST, kind_of
-from ..core.hub import Address, NotFound, Repo, Unreachable, cache_folder
+from ..core.hub import Address, NotFound, Repo, Unreachable, cache_folder, is_in_cache
 from ..core.pictures import Pixels, decode_stored
-from ..core.shards import ShardReader
+from ..core.shards import MAX_SHARD_BYTES, ShardReader
 from .manifest import UNSEALED, ReleaseManifest
 from .versions import Version
 
@@ -31,6 +31,7 @@ class ReleaseFiles:
     def __init__(self, path: Path, repo: Repo | None = None, cure: str = _CURE) -> None:
         """With a `repo`, `path` lies in its cache, in a folder that is named after the commit."""
         self.path, self._repo = path, repo
+        self._own(MANIFEST)
         self.manifest = manifest = ReleaseManifest.read(path)
         self.address = repo and Address(repo.name, f"v{manifest.identity.version}")
         self.cure = cure
@@ -94,11 +95,16 @@ class ReleaseFiles:
             commit = self.path.parent.name
             download = one_by_one(lambda name: repo.download(f"{IN_REPO}/{name}", commit))
             Stage("Downloading", download, threads=_DOWNLOADS).run(lacking)
-        return [self.path / name for name in names]
+        return [self._own(name) for name in names]
+
+    def _own(self, name: str) -> Path:
+        path = self.path / name
+        is_download = path.is_symlink() and (self._repo or is_in_cache(self.path))
+        return path if is_download else inside(self.path, name)
 
     def records(self, stem: str, shape: type[T]) -> Iterator[T]:
         for path in self._shards(stem, ".jsonl"):
-            data = read_bytes(path)
+            data = read_bytes(path, MAX_SHARD_BYTES)
             if digest(data) != self.manifest.files[path.name]:
                 raise UserError(f"{path} has changed. {self.cure}")
             try:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from ..core.engine import Progress, Stage, silent
 from ..core.errors import UserError, log, plural
-from ..core.files import PathLike, digest, read_bytes
+from ..core.files import PathLike, digest, inside, read_bytes
 from ..core.folders import MANIFEST, Manifest
 from ..core.hub import Address
 from ..core.models import ModelRef
@@ -39,7 +41,7 @@ class DetectorSettings(Record, frozen=True):
 class RunManifest(Manifest, frozen=True, kw_only=True, tag="run"):
     detector: DetectorSettings
     release: Identity
-    release_paths: tuple[str, ...]
+    release_paths: Annotated[tuple[str, ...], Meta(min_length=1)]
     """Where the release was: on the Hub; or from the run and from the root, to survive a move."""
     made_with: str
     witness: tuple[float, ...] = ()
@@ -56,6 +58,7 @@ class Run:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
+        inside(self.path, MANIFEST)
         self.manifest = RunManifest.read(path)
         if not self.manifest.files:
             raise UserError(f"The run {path} is not finished. Repeat its `oddroad detect` command.")
@@ -105,7 +108,7 @@ class Run:
 
         def read(names: Sequence[str]) -> Iterator[Predictions]:
             for name in names:
-                path = self.path / name
+                path = inside(self.path, name)
                 data = read_bytes(path)
                 if digest(data) != self.manifest.files.get(name):
                     raise UserError(

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from ..core.errors import UserError
 from ..core.pictures import Pixels
 from ..core.records import Record
-from .geometry import Box, Rle
+from .geometry import Box, Length, Rle, check_size
 
 Name = Annotated[str, Meta(pattern=r"\A\w[\w+-]*\Z", max_length=200)]
 """Safe as a file name, even when it comes from a stranger's release."""
@@ -47,6 +48,9 @@ class Scene(Record, frozen=True):
     real_objects: tuple[Box, ...] = ()
     off_road: tuple[Box, ...] = ()
 
+    def __post_init__(self) -> None:
+        check_size(self.height, self.width)
+
     @property
     def frame(self) -> Box:
         return Box(0, 0, self.width, self.height)
@@ -60,8 +64,8 @@ class Patch(Record, frozen=True):
     """A painter's RGBA pixels before blending, with their top-left corner in the frame."""
 
     pixels: PixelHash
-    x: Annotated[int, Meta(ge=0)]
-    y: Annotated[int, Meta(ge=0)]
+    x: Length
+    y: Length
 
 
 class Label(Record, frozen=True):
@@ -135,6 +139,10 @@ class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     corrected: bool = False
     """Whether a curator drew its box."""
 
+    def __post_init__(self) -> None:
+        if not (self.objects or self.control):
+            raise ValueError("a sample that is no control needs an object")
+
     @property
     def patch_hash(self) -> str:
         """What decisions name, so that a repainted sample inherits none."""
@@ -184,5 +192,10 @@ def compose(scene: Pixels, patches: Iterable[Patch], load: Callable[[str], Pixel
     for patch in patches:
         pixels = load(patch.pixels)
         place = Box(patch.x, patch.y, pixels.shape[1], pixels.shape[0]).slices
+        if frame.shape[2:] != (3,) or pixels.shape != (*frame[place].shape[:2], 4):
+            raise UserError(
+                f"The patch {patch.pixels} does not fit its scene. "
+                "Get a fresh copy of its release or workspace."
+            )
         frame[place] = blend(frame[place], pixels)
     return frame

@@ -8,11 +8,9 @@ from ..core.errors import UserError, some
 from ..core.files import PathLike, file_digest, is_litter
 from ..core.folders import MANIFEST
 from .geometry import Box
-from .release import Release, fingerprint_of
+from .release import SHOWN_FAULTS, Release, fingerprint_of
 from .release_files import ReleaseFiles
 from .samples import Label, Sample, Scene
-
-_SHOWN = 20
 
 
 def verify(release: PathLike | Release, *, progress: Progress = silent) -> str:
@@ -28,11 +26,7 @@ def verify(release: PathLike | Release, *, progress: Progress = silent) -> str:
 
     stage = Stage("Checking pictures", one_by_one(measure), batch_size=16)
     shapes = dict(stage.collect(sorted(scenes | patches), progress))
-    if faults := list(_faults(release, shapes)):
-        listed = some(faults, "\n  ", _SHOWN)
-        raise UserError(
-            f"{release.files} would give wrong scores:\n  {listed}\nRelease its workspace again."
-        )
+    release.refuse(_faults(release, shapes))
     fingerprint = fingerprint_of(release.samples, release.scenes)
     if fingerprint != release.fingerprint:
         raise UserError(
@@ -59,7 +53,7 @@ def check_files(files: ReleaseFiles) -> None:
 
     names = sorted((present | set(expected)) - {MANIFEST})
     if faults := list(filter(None, Stage("Hashing", one_by_one(fault)).collect(names))):
-        listed = some(faults, "\n  ", _SHOWN)
+        listed = some(faults, "\n  ", SHOWN_FAULTS)
         raise UserError(f"{files} is not as it was released:\n  {listed}\n{files.cure}")
 
 
@@ -72,17 +66,12 @@ def duplicates(samples: Sequence[Sample], scenes: Mapping[str, Scene]) -> dict[s
 
 def _faults(release: Release, shapes: Mapping[str, tuple[int, ...]]) -> Iterator[str]:
     samples, scenes = release.samples, release.scenes
-    if len(samples) != len(release):
-        yield f"it has {len(samples):,} samples, and its manifest counts {len(release):,}"
     # Ids become file names, whose letter case many systems ignore.
     times = Counter(sample.id.lower() for sample in samples)
     yield from (f"repeated id: {key}" for key, count in times.items() if count > 1)
     for scene in scenes.values():
         if shapes[scene.pixels] != (scene.height, scene.width, 3):
             yield f"{scene.id}: its picture is not {scene.width} × {scene.height} and RGB"
-    yield from (f"{it.id}: no scene {it.scene}" for it in samples if it.scene not in scenes)
-
-    samples = [sample for sample in samples if sample.scene in scenes]
     yield from (
         f"{it}: duplicate image of {twin}" for it, twin in duplicates(samples, scenes).items()
     )
@@ -102,7 +91,11 @@ def _sample_faults(
             yield f"the box {[x, y, width, height]} is empty or outside the frame"
     if any(shapes[patch.pixels][2:] != (4,) for patch in sample.patches):
         yield "a patch is not RGBA"
-    yield from filter(None, (_mask_fault(label, frame) for label in sample.objects))
+    yield from mask_faults(sample, frame)
+
+
+def mask_faults(sample: Sample, frame: Box) -> Iterator[str]:
+    return filter(None, (_mask_fault(label, frame) for label in sample.objects))
 
 
 def _mask_fault(label: Label, frame: Box) -> str | None:

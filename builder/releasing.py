@@ -78,7 +78,7 @@ def release(
 
     with new_folder(out) as folder:
         write_release(folder, manifest, scenes, samples, rejections, png, progress)
-    workspace.remember(identity)
+        workspace.remember(identity)  # first: once the release is there, no repeat would do it
     return Release(out)
 
 

@@ -1,6 +1,6 @@
 """A workspace: a folder that grows as a build goes on."""
 
-from contextlib import suppress
+import errno
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from ..benchmark.manifest import Search
 from ..benchmark.samples import Rejection, Sample, Terms
 from ..benchmark.versions import Identity, Version
 from ..core.errors import UserError
-from ..core.files import digest, write_atomic
+from ..core.files import clear_partials, digest, inside, write_atomic
 from ..core.folders import Manifest, users_files
 from ..core.journal import Journal
 from ..core.pictures import PictureStore
@@ -20,6 +20,7 @@ from .sources.choosing import listed
 from .surveying import Skipped, Survey
 
 _RELEASES = "releases"
+_READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
@@ -67,6 +68,8 @@ class Extent(Record, frozen=True, omit_defaults=True):
     skipped: list[Skipped]
     search: Search | None = None
     """If a search chose the samples."""
+    repainted: int = 0
+    """The sum of their rounds. If a line is lost, an earlier painting would stand in for it."""
 
 
 class Workspace:
@@ -80,11 +83,14 @@ class Workspace:
         self.pictures = PictureStore(
             path / "pictures", "Delete it if it is there, and repeat the `oddroad build` command."
         )
-        self._extent = path / "extent.json"
+        self._extent = inside(path, "extent.json")
 
     @property
     def extent(self) -> Extent:
-        return read_json(self._extent, Extent) if self._extent.exists() else Extent(False, [], [])
+        try:
+            return read_json(self._extent, Extent)
+        except UserError:  # missing or damaged: the build's command writes it again
+            return Extent(False, [], [])
 
     def declare(self, now: WorkspaceManifest) -> None:
         """Take over the names and terms of a manifest that has the same binding."""
@@ -104,8 +110,10 @@ class Workspace:
     ) -> None:
         """Unless it is the `whole` plan, a longer one that was built before stays."""
         now = Extent(True, samples, skipped, search)
-        longest = max(now, self.extent, key=lambda it: len(it.samples))
-        self._set_extent(now if whole else longest, finished=True)
+        extent = now if whole else max(now, self.extent, key=lambda it: len(it.samples))
+        taken = set(extent.samples)
+        rounds = sum(each.round for each in self.outcomes.current() if each.id in taken)
+        self._set_extent(replace(extent, repainted=rounds), finished=True)
 
     def _set_extent(self, extent: Extent, finished: bool) -> None:
         write_atomic(self._extent, to_json(replace(extent, finished=finished)))
@@ -121,16 +129,27 @@ class Workspace:
                 f"The build in {self.path} has not finished. "
                 "Wait for it, or repeat its `oddroad build` command."
             )
+        if sum(each.round for each in outcomes) < extent.repainted:
+            raise UserError(
+                f"{self.path / 'samples.jsonl'} has lost repainted samples. "
+                "Repeat its `oddroad build` command with --repaint."
+            )
         return outcomes
 
     def remember(self, release: Identity) -> None:
         name = f"{release.version}-{digest(release.name.encode())[:8]}.json"
-        with suppress(OSError):  # a read-only workspace may still be released
-            write_atomic(self.path / _RELEASES / name, to_json(release))
+        clear_partials(folder := inside(self.path, _RELEASES))
+        try:
+            write_atomic(folder / name, to_json(release))
+        except OSError as error:
+            if error.errno not in _READ_ONLY:  # such a workspace may still be released
+                raise
 
     def release_before(self, release: Identity) -> Identity | None:
         """The highest lower version of this name that was released from here."""
-        known = (read_json(it, Identity) for it in users_files(self.path / _RELEASES, {".json"}))
+        paths = users_files(inside(self.path, _RELEASES), {".json"})
+        cure = "Delete it, and name that release with --previous."
+        known = (read_json(path, Identity, cure) for path in paths)
         own = {Version.parse(each.version): each for each in known if each.name == release.name}
         lower = [version for version in own if version < Version.parse(release.version)]
         return own[max(lower)] if lower else None

@@ -3,21 +3,34 @@
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import msgspec
 
 from .errors import UserError, log, some
-from .files import PARTIAL, PathLike, existing_folder, is_litter, write_atomic
-from .records import Record, differences, read_json, to_json
+from .files import (
+    PARTIAL,
+    PathLike,
+    clear_partials,
+    existing_folder,
+    inside,
+    is_litter,
+    naming,
+    read_bytes,
+    write_atomic,
+)
+from .records import Record, check_nesting, differences, from_json, read_json, to_json
 
 MANIFEST = "manifest.json"
 OUR_MARK = ".oddroad-"
 """In the name of a file that oddroad writes among the user's."""
 
+MAX_MANIFEST_BYTES = 128 * 2**20
+
 _LOCK = ".oddroad-lock"
+_DAMAGED = "is damaged, or not oddroad's"
 
 
 class _Header(msgspec.Struct):
@@ -44,7 +57,9 @@ class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
         folder = existing_folder(path, cls.kind())
         header = _header(folder)
         if header is None:
-            state = "is damaged, or not oddroad's" if (folder / MANIFEST).exists() else "is missing"
+            state = "is missing"
+            if (folder / MANIFEST).exists():
+                state = f"{_DAMAGED}. Put back a copy, or make the {cls.kind()} again elsewhere"
             near = [*sorted(folder.glob("*/")), *folder.resolve().parents]
             meant = [str(it) for it in near if kind_of(it) == cls.kind()]
             hint = f" Did you mean {some(meant, ' or ')}?" if meant else ""
@@ -57,17 +72,20 @@ class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
                 f"{folder} has format version {header.format}, and this oddroad reads up to "
                 f"{newest}. Upgrade oddroad."
             )
-        return read_json(folder / MANIFEST, cls)
+        manifest = read_json(folder / MANIFEST, cls)
+        check_nesting(manifest, folder / MANIFEST)
+        return manifest
 
     def write(self, folder: Path) -> None:
         write_atomic(folder / MANIFEST, to_json(self))
 
 
 def _header(folder: Path) -> _Header | None:
-    try:
-        return read_json(folder / MANIFEST, _Header)
-    except UserError:
-        return None
+    path = folder / MANIFEST
+    with suppress(UserError, OSError):
+        if path.is_file():  # a pipe would never end
+            return from_json(read_bytes(path, MAX_MANIFEST_BYTES), _Header, path)
+    return None
 
 
 def kind_of(folder: Path) -> str | None:
@@ -116,6 +134,8 @@ def _check_target(folder: Path, may_be: str | None = None) -> None:
     kind = kind_of(folder)
     if kind is None or kind != may_be:
         holds = f"an oddroad {kind}" if kind else "files that are not oddroad's"
+        if not kind and (folder / MANIFEST).exists():
+            holds = f"a {MANIFEST} that {_DAMAGED}"
         raise UserError(f"{folder} already holds {holds}. Choose a new or empty folder.")
 
 
@@ -125,7 +145,7 @@ def locked(folder: Path, name: Path | str) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK, blocking=False)
+    lock = FileLock(inside(folder, _LOCK), blocking=False)
     try:
         lock.acquire()
     except Timeout:
@@ -164,10 +184,8 @@ def _sweep(folder: Path) -> None:
     for parent, folders, names in os.walk(folder):
         if _LOCK in names and Path(parent) != folder:
             folders.clear()
-            continue
-        for name in names:
-            if name.endswith(PARTIAL):
-                Path(parent, name).unlink()
+        elif any(name.endswith(PARTIAL) for name in names):
+            clear_partials(Path(parent))
 
 
 def _check_same(folder: Path, manifest: Manifest) -> None:
@@ -185,17 +203,21 @@ def _check_same(folder: Path, manifest: Manifest) -> None:
 @contextmanager
 def new_folder(path: PathLike) -> Iterator[Path]:
     """A folder to fill, which appears at `path` whole or not at all."""
-    _check_target(Path(path))
     target = Path(path).resolve()
+    name = f".{target.name}{PARTIAL}"
+    was_killed = (target.parent / name).is_dir()  # perhaps just after the folder appeared
+    _check_target(Path(path), may_be=kind_of(target) if was_killed else None)
     if target == Path.cwd().resolve():  # replacing it would strand the user's shell
         raise UserError(f"{path} is the current folder. Name a new one, such as `release`.")
-    staging = target.with_name(f".{target.name}{PARTIAL}")
+    staging = inside(target.parent, name)
     content = staging / "content"
-    with locked(staging, target):
-        shutil.rmtree(content, ignore_errors=True)
-        content.mkdir()
+    with naming(target), locked(staging, target):
         try:
+            shutil.rmtree(content, ignore_errors=True)
+            content.mkdir()
             yield content
+            if kind_of(target) and read_bytes(target / MANIFEST) == read_bytes(content / MANIFEST):
+                return
             _check_target(target)
             if target.exists():
                 shutil.rmtree(target)  # only litter, as was just checked

@@ -75,6 +75,13 @@ def cache_folder(name: str) -> Path:
     return Path(constants.HF_ASSETS_CACHE, "oddroad", name)
 
 
+def is_in_cache(path: Path) -> bool:
+    """Whether the Hub's client put it there. It links each file to its content."""
+    from huggingface_hub import constants
+
+    return path.resolve().is_relative_to(Path(constants.HF_HUB_CACHE).resolve())
+
+
 class Repo:
     def __init__(self, name: str, kind: str = "dataset", cache: Path | None = None) -> None:
         from huggingface_hub import HfApi

@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 import msgspec
 
 from .errors import UserError
+from .files import inside, naming
 
 T = TypeVar("T")
+
+MAX_LINE_BYTES = 64 * 2**20
 
 
 class _Keyed(msgspec.Struct):
@@ -23,7 +26,7 @@ class Journal(Mapping[str, T]):
     """
 
     def __init__(self, path: Path, shape: type[T] | Any) -> None:
-        self._path = path
+        self._path = inside(path.parent, path.name)
         self._decoder = msgspec.json.Decoder(shape)
         self._offsets: dict[str, int] = {}
         self._end = 0
@@ -33,7 +36,9 @@ class Journal(Mapping[str, T]):
     def _index(self) -> None:
         keyed = msgspec.json.Decoder(_Keyed)
         with self._path.open("rb") as file:
-            for line in file:
+            while line := file.readline(MAX_LINE_BYTES + 1):
+                if len(line) > MAX_LINE_BYTES:
+                    raise self._damaged(line, f"it is over the limit of {MAX_LINE_BYTES >> 20} MiB")
                 if not line.endswith(b"\n"):
                     break  # torn by a kill; the next `add` writes over it
                 self._offsets[self._decode(keyed, line).id] = self._end
@@ -42,24 +47,27 @@ class Journal(Mapping[str, T]):
     def _decode(self, decoder: msgspec.json.Decoder, line: bytes) -> Any:
         try:
             return decoder.decode(line)
-        except ValueError as error:
-            raise UserError(
-                f"{self._path} has a damaged line, which starts {line[:40]!r}: {error}.\n"
-                "Delete that line, and run the command that made the folder again."
-            ) from error
+        except (ValueError, RecursionError) as error:
+            raise self._damaged(line, error) from error
+
+    def _damaged(self, line: bytes, cause: object) -> UserError:
+        return UserError(
+            f"{self._path} has a damaged line, which starts {line[:40]!r}: {cause}.\n"
+            "Delete that line, and run the command that made the folder again."
+        )
 
     def add(self, records: Collection[Any]) -> None:
         if not records:
             return
-        with self._path.open("ab") as file:
+        lines = [msgspec.json.encode(record) + b"\n" for record in records]
+        with naming(self._path), self._path.open("ab") as file:
             file.truncate(self._end)
-            for record in records:
-                line = msgspec.json.encode(record) + b"\n"
-                file.write(line)
-                self._offsets[record.id] = self._end
-                self._end += len(line)
+            file.writelines(lines)
             file.flush()
             os.fsync(file.fileno())
+        for record, line in zip(records, lines, strict=True):  # only now are they done
+            self._offsets[record.id] = self._end
+            self._end += len(line)
 
     def history(self) -> Iterator[T]:
         """Every record in the order of writing, replaced ones too."""

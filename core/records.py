@@ -14,6 +14,8 @@ from .files import read_bytes
 T = TypeVar("T")
 R = TypeVar("R", bound="Record")
 
+MAX_NESTING = 32
+
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Something that oddroad stores. A misspelt or missing key is an error."""
@@ -33,13 +35,34 @@ def from_json(data: bytes, shape: type[T] | Any, path: Path) -> T:
         raise UserError(f"{path} has the wrong content: {error}.") from error
     except (ValueError, RecursionError) as error:
         # Python writes NaN, which is not JSON. Let it in, so that its row can be named.
-        with suppress(ValueError, RecursionError):
-            return msgspec.convert(json.loads(data), shape, strict=False)
+        if not (isinstance(shape, type) and issubclass(shape, Record)):  # we never write it
+            with suppress(ValueError, RecursionError):
+                return msgspec.convert(json.loads(data), shape, strict=False)
         raise UserError(f"{path} is not valid JSON: {error}.") from error
 
 
-def read_json(path: Path, shape: type[T] | Any) -> T:
-    return from_json(read_bytes(path), shape, path)
+def read_json(path: Path, shape: type[T] | Any, cure: str = "") -> T:
+    try:
+        return from_json(read_bytes(path), shape, path)
+    except UserError as error:
+        raise UserError(f"{error}\n{cure}".strip()) from error
+
+
+def check_nesting(value: object, path: Path) -> None:
+    """A parser allows deeper tables than the code that walks them later has stack for."""
+    level: list[Any] = [value]
+    for _ in range(MAX_NESTING + 1):
+        level = [part for each in level for part in _parts(each)]
+    if level:
+        raise UserError(f"{path} is nested deeper than the limit of {MAX_NESTING} levels.")
+
+
+def _parts(value: object) -> Iterable[Any]:
+    if isinstance(value, msgspec.Struct):
+        return msgspec.structs.astuple(value)
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list | tuple) else ()
 
 
 def write_json_list(file: BinaryIO, parts: Iterable[list[Any]]) -> None:

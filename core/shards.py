@@ -4,12 +4,16 @@ import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from .errors import UserError
 from .files import atomic_file
 
 SHARD_BYTES = 256 * 2**20
+MAX_SHARD_BYTES = 2 * SHARD_BYTES
+"""What is read. One large picture, and a ZIP file's index, take a shard past its size."""
+
+_UNSOUND = (zipfile.BadZipFile, OSError, EOFError, ValueError, RuntimeError, OverflowError)
 
 
 class ShardWriter:
@@ -26,8 +30,8 @@ class ShardWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self._closer.close()
+    def __exit__(self, *exception: Any) -> None:
+        self._closer.__exit__(*exception)
 
     def _file_with_room(self, size: int) -> BinaryIO:
         if self._file is None or self._file.tell() + size > self._max_bytes:
@@ -55,12 +59,14 @@ class ShardReader:
         self._archives: dict[str, zipfile.ZipFile] = {}
         for path in paths:
             try:
+                if (size := path.stat().st_size) > MAX_SHARD_BYTES:
+                    raise ValueError(f"it is over the limit of {MAX_SHARD_BYTES >> 20} MiB")
                 archive = zipfile.ZipFile(path)
-            except (OSError, zipfile.BadZipFile) as error:
+            except _UNSOUND as error:
                 raise UserError(f"Cannot read {path}: {error}. {cure}") from error
             for member in archive.infolist():
                 # We never compress, so a member cannot unpack to more than its file's size.
-                if member.compress_type == zipfile.ZIP_STORED:
+                if member.compress_type == zipfile.ZIP_STORED and member.compress_size <= size:
                     self._archives[member.filename] = archive
 
     def _archive(self, name: str) -> zipfile.ZipFile:
@@ -75,5 +81,5 @@ class ShardReader:
         archive = self._archive(name)
         try:
             return archive.read(name)
-        except (zipfile.BadZipFile, EOFError) as error:
+        except _UNSOUND as error:
             raise UserError(f"{archive.filename} is damaged: {error}. {self._cure}") from error

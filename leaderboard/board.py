@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from msgspec import Meta
 
@@ -16,12 +16,14 @@ from ..benchmark.samples import Terms
 from ..benchmark.sharing import label_restrictions
 from ..benchmark.versions import Identity, Sha256
 from ..core.errors import UserError, some
-from ..core.files import PathLike, digest, file_digest, read_bytes, write_atomic
+from ..core.files import PathLike, digest, file_digest, inside, read_bytes, write_atomic
 from ..core.folders import Manifest, own_folder
 from ..core.hub import Address, cache_folder
 from ..core.records import Record, read_json, to_json
 from .entries import EntryFile
 from .text import slug
+
+T = TypeVar("T")
 
 LABELS = "annotations.json"
 ENTRY_PATH = re.compile(r"releases/([0-9a-f]{16})/entries/[a-z0-9][a-z0-9-]{0,110}\.parquet")
@@ -63,7 +65,10 @@ class Track:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.key = folder, folder.name
-        self.release = read_json(folder / "release.json", BoardRelease)
+        for name in ("release.json", LABELS, "entries"):
+            inside(folder.parents[1], f"releases/{self.key}/{name}")
+        cure = "Delete it, and write it again: oddroad leaderboard init BOARD --release REL"
+        self.release = read_json(folder / "release.json", BoardRelease, cure)
         self.identity = self.release.identity
         if self.key != self.identity.fingerprint[:16]:
             raise UserError(f"{folder} is not named by its release's fingerprint. Rename it.")
@@ -71,7 +76,7 @@ class Track:
     @classmethod
     def write(cls, board: Path, release: Release) -> "Track":
         """Restricted labels stay out of git; if their release has an address, out of the board."""
-        folder, manifest = board / "releases" / release.fingerprint[:16], release.manifest
+        folder, manifest = inside(board, f"releases/{release.fingerprint[:16]}"), release.manifest
         scenes = scene_terms(manifest.origin.scenes, release.scenes)
         address, labels = release.address and str(release.address), folder / LABELS
         is_restricted = any(scene_restrictions(scenes))
@@ -160,10 +165,14 @@ class Board:
         self.folder = folder = Path(path)
         found = map(Track, sorted(it.parent for it in folder.glob("releases/*/release.json")))
         self.tracks = sorted(found, key=lambda it: (it.release.is_scrod, str(it.identity)))
-        settings, verified = folder / "settings.json", folder / "verified.json"
-        self.settings = read_json(settings, BoardSettings) if settings.exists() else BoardSettings()
-        self.verified = read_json(verified, dict[str, Sha256]) if verified.exists() else {}
+        self.settings = self._stored("settings.json", BoardSettings, "init") or BoardSettings()
+        self.verified = self._stored("verified.json", dict[str, Sha256], "vouch") or {}
         """The hash of each entry that the maintainer vouches for. Another file there is not it."""
+
+    def _stored(self, name: str, shape: type[T], command: str) -> T | None:
+        path = inside(self.folder, name)
+        cure = f"Put back a copy. Or delete it, and repeat `oddroad leaderboard {command}`."
+        return read_json(path, shape, cure) if path.exists() else None
 
     @classmethod
     @contextmanager
@@ -205,10 +214,11 @@ class Board:
             if track.restrictions():
                 _hide_from_git(track.folder)
 
-    def mark(self, place: str, verified: bool) -> None:
+    def mark(self, place: str, verified: bool, entry: bytes | None = None) -> None:
+        """`entry` is the file's content, if that is yet to be written."""
         marks = {path: it for path, it in self.verified.items() if path != place}
         if verified:
-            marks[place] = digest(read_bytes(self.folder / place))
+            marks[place] = digest(entry or read_bytes(inside(self.folder, place)))
         if marks != self.verified:
             self.verified = dict(sorted(marks.items()))
             write_atomic(self.folder / "verified.json", to_json(self.verified))

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from ..core.files import digest, write_atomic
+from ..core.files import clear_partials, digest, write_atomic
 from ..core.hub import cache_folder
 
 T = TypeVar("T")
@@ -30,9 +30,17 @@ def scorer_version() -> str:
     return digest(" ".join([*parts, *map(version, _LIBRARIES)]).encode())[:16]
 
 
+def _folder() -> Path:
+    return cache_folder("scores") / scorer_version()
+
+
+def tidy_cache() -> None:
+    clear_partials(_folder())
+
+
 def remembered(key: object, shape: type[T], compute: Callable[[], T]) -> T:
     """A cache that is damaged, or cannot be written, only costs time."""
-    path = cache_folder("scores") / scorer_version() / digest(msgspec.json.encode(key))
+    path = _folder() / digest(msgspec.json.encode(key))
     with suppress(OSError, msgspec.DecodeError):
         stored = path.read_bytes()
         if digest(stored[64:]).encode() == stored[:64]:

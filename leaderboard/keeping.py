@@ -9,7 +9,7 @@ from ..benchmark.readers import BoxFormat
 from ..benchmark.release import Release
 from ..core.engine import Progress, silent
 from ..core.errors import UserError, log
-from ..core.files import PathLike, write_atomic
+from ..core.files import PathLike, inside, write_atomic
 from ..core.records import settings_from
 from .board import LABELS, Board, BoardSettings, Track
 from .entries import About
@@ -55,7 +55,7 @@ def init(
             }
             for path, content in files.items():
                 if not (own.folder / path).exists():
-                    write_atomic(own.folder / path, content)
+                    write_atomic(inside(own.folder, path), content)
             Board(board).keep_restricted_out_of_git()  # format 1 has no such files
         return own.settings
 
@@ -100,9 +100,9 @@ def add(
                 f"{own.folder} already has '{tidy(name)}' on {release.identity}. "
                 "Choose another name, or pass --replace."
             )
-        write_atomic(path, data)
         if not git_login:  # an author's pull request must change nothing but the entry
-            own.mark(track.place(path), verified)
+            own.mark(track.place(path), verified, data)
+        write_atomic(path, data)  # last, since a repeat is refused from here on
     return path
 
 

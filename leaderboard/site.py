@@ -12,10 +12,11 @@ from ..cards import render, tables
 from ..cards.rendering import static
 from ..core.engine import Progress, silent
 from ..core.errors import UserError, log
-from ..core.files import PathLike, write_atomic
+from ..core.files import PathLike, inside, write_atomic
 from ..core.folders import Manifest, own_folder
 from ..core.records import to_json
 from .board import Board
+from .cache import tidy_cache
 from .mirror import Restore, opened
 from .overall import overall
 from .ranking import Table, rank
@@ -42,13 +43,15 @@ def build(
     It returns a `Standing` for each; on SCROD, a `CarStanding`.
     """
     with opened(board, restore, progress) as own, own_folder(out, SiteManifest()) as folder:
+        tidy_cache()
         scored = [rank(own, track, progress) for track in own.tracks]
         files = _files(own, scored)
         for name in set(SiteManifest.read(folder).files) - files.keys():
-            (folder / name).unlink(missing_ok=True)
+            inside(folder, name).unlink(missing_ok=True)
         SiteManifest(files=tuple(files)).write(folder)
-        for name, content in files.items():
-            write_atomic(folder / name, content)
+        # The index comes last, so that it links to nothing that is missing.
+        for name, content in sorted(files.items(), key=lambda it: it[0] == "index.html"):
+            write_atomic(inside(folder, name), content)
     for table in scored:
         for fault in table.bad:
             log.warning(f"{table.track.identity}: {fault}")

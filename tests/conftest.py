@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from faults import write_inputs
 from helpers import FREE, RedFinder, make_release, write_objects, write_source
 from hypothesis import settings
 from layouts import write_lostandfound, write_nuimages
@@ -69,6 +70,19 @@ def versions(tmp_path_factory, objects):
 
 
 @pytest.fixture(scope="session")
+def made(tmp_path_factory):
+    """A tiny `work`, `release`, `run` and `board`, with their inputs. Shared, so copy it."""
+    return write_inputs(tmp_path_factory.mktemp("made"))
+
+
+@pytest.fixture
+def own(made, tmp_path, monkeypatch):
+    """A copy of `made`, as the current folder."""
+    monkeypatch.chdir(shutil.copytree(made, tmp_path / "own"))
+    return Path.cwd()
+
+
+@pytest.fixture(scope="session")
 def lostandfound(tmp_path_factory):
     return write_lostandfound(tmp_path_factory.mktemp("lostandfound"))
 
@@ -94,22 +108,14 @@ def checkpoint(tmp_path_factory):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """A Hub of this test's own, for this process and those that it starts. Nobody waits for it."""
-    from hub import Hub
+    from hub import Hub, client_settings
     from huggingface_hub import constants
 
     server, home = Hub(tmp_path / "hub"), tmp_path / "hf"
     for name, value in server.environment(home).items():
         monkeypatch.setenv(name, value)
     monkeypatch.delenv("HF_HUB_CACHE", raising=False)
-    for name, value in {
-        "ENDPOINT": server.url,
-        "HUGGINGFACE_CO_URL_TEMPLATE": server.url + "/{repo_id}/resolve/{revision}/{filename}",
-        "HF_HUB_CACHE": str(home / "hub"),
-        "HF_ASSETS_CACHE": str(home / "assets"),
-        "HF_TOKEN_PATH": str(home / "token"),
-        "HF_HUB_DISABLE_XET": True,
-        "HF_HUB_DISABLE_TELEMETRY": True,
-    }.items():
+    for name, value in client_settings(server.url, home).items():
         monkeypatch.setattr(constants, name, value)
     server.waits = []
     monkeypatch.setattr("time.sleep", server.waits.append)

@@ -130,6 +130,19 @@ class Hub(ThreadingHTTPServer):
         return Blob(key, len(data), is_large)
 
 
+def client_settings(url, home):
+    """For `huggingface_hub.constants`, in a process that has read its environment already."""
+    return {
+        "ENDPOINT": url,
+        "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": str(home / "hub"),
+        "HF_ASSETS_CACHE": str(home / "assets"),
+        "HF_TOKEN_PATH": str(home / "token"),
+        "HF_HUB_DISABLE_XET": True,
+        "HF_HUB_DISABLE_TELEMETRY": True,
+    }
+
+
 def _comment(author, text):
     data = {"edited": False, "hidden": False, "latest": {"raw": text}}
     keys = {"id": "0", "type": "comment", "createdAt": _WHEN}

@@ -1,5 +1,6 @@
 """COCO, YOLO and Parquet. The same call again continues an unfinished export."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.engine import Progress, Stage, one_by_one, silent
-from ...core.files import PathLike, digest, write_atomic
+from ...core.files import PathLike, digest, inside, write_atomic
 from ...core.folders import Manifest, own_folder
 from ...core.pictures import encode_jpeg, encode_png
 from ...core.records import to_json
@@ -17,6 +18,7 @@ from ..samples import Sample
 from .selecting import WHOLE, Splits, select
 
 _JPEG_QUALITY = 95
+_UNFINISHED = ".unfinished"
 
 
 class ExportManifest(Manifest, frozen=True, kw_only=True, tag="export"):
@@ -61,8 +63,8 @@ def export_coco(
     """`images/` and both label sets. With `missed_by`, a run, those are in `train/` and `val/`."""
     with _export("coco", release, out, missed_by, jpeg) as (folder, frames, splits):
         for split, samples in splits.items():
-            own = folder if split == WHOLE else folder / split
-            frames.write(own / "images", samples.values(), progress)
+            own = folder if split == WHOLE else inside(folder, split)
+            frames.write(inside(own, "images"), samples.values(), progress)
             for labels, name in ANNOTATION_FILES.items():  # last, so that they vouch for the images
                 write_annotations(frames.release, labels, own / name, samples, frames.suffix)
     return folder
@@ -89,8 +91,9 @@ def export_yolo(
 
         for split, samples in splits.items():
             scored = [sample for sample in samples.values() if not sample.control]
-            frames.write(folder / "images" / split, scored, progress)
-            _write_each("Writing labels", folder / "labels" / split, ".txt", rows, scored, progress)
+            images, labels = (inside(folder, f"{it}/{split}") for it in ("images", "labels"))
+            frames.write(images, scored, progress)
+            _write_each("Writing labels", labels, ".txt", rows, scored, progress)
         # Ultralytics wants both keys. Without `path`, it starts from this file's folder.
         train = "images/train" if "train" in splits else "null"
         lines = f"train: {train}\nval: images/{list(splits)[-1]}\nnames:\n  0: object\n"
@@ -111,9 +114,17 @@ def export_parquet(
 
     with _export("parquet", release, out, missed_by, jpeg) as (folder, frames, splits):
         shards = [it for split, own in splits.items() for it in frame_shards(frames, split, own)]
-        Stage("Writing shards", one_by_one(partial(Shard.write, folder=folder)), threads=1).run(
-            shards, is_done=lambda shard: (folder / shard.path).exists(), progress=progress
-        )
+        # `datasets` takes whatever shards it finds, so they appear together.
+        data, hidden = inside(folder, "data"), inside(folder, _UNFINISHED)
+        if not all((folder / shard.path).exists() for shard in shards):
+            hidden.mkdir(exist_ok=True)
+            if data.exists():
+                data.rename(hidden / data.name)
+            Stage("Writing shards", one_by_one(partial(Shard.write, folder=hidden)), threads=1).run(
+                shards, is_done=lambda shard: (hidden / shard.path).exists(), progress=progress
+            )
+            (hidden / data.name).rename(data)
+        shutil.rmtree(hidden, ignore_errors=True)
     return folder
 
 

@@ -16,6 +16,7 @@ from ...core.engine import Stage, one_by_one, stop_if_cancelled
 from ...core.files import atomic_file
 from ..geometry import Box, Rle
 from ..samples import Sample
+from ..verifying import mask_faults
 from .layouts import Frames
 
 T = TypeVar("T")
@@ -157,6 +158,7 @@ def frame_shards(frames: Frames, split: str, samples: dict[int, Sample]) -> list
 def _frame_row(frames: Frames, numbered: tuple[int, Sample]) -> Row:
     image_id, sample = numbered
     scene = frames.release.scenes[sample.scene]
+    frames.release.refuse(f"{sample.id}: {it}" for it in mask_faults(sample, scene.frame))
     objects = object_columns([(it.concept, it.box, it.mask) for it in sample.objects])
     return {
         "image": {"bytes": frames.encode(sample), "path": f"{sample.id}{frames.suffix}"},

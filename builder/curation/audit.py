@@ -48,4 +48,5 @@ class Audit(Record, frozen=True):
 
 def read_audits(paths: Iterable[Path]) -> list[Audit]:
     """Those among the files."""
-    return [read_json(it, Audit) for it in sorted(paths) if it.name.lower().startswith("audit-")]
+    own = (path for path in sorted(paths) if path.name.lower().startswith("audit-"))
+    return [read_json(path, Audit, "Delete it: the audit is drawn again.") for path in own]

@@ -6,6 +6,7 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -13,11 +14,13 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 
 from ...benchmark.geometry import Box
-from ...core.errors import UserError, log
-from ...core.files import read_text, write_atomic
+from ...core.errors import UserError, log, plural
+from ...core.files import clear_partials, inside, naming, read_text, write_atomic
 from ...core.folders import users_files
-from ...core.records import Record
+from ...core.records import Record, read_json, to_json
 from ..sources import scene_id
+
+MAX_BYTES = 2**30
 
 Verdict = Literal["keep", "reject"]
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
@@ -75,9 +78,12 @@ class Ledger:
     """Each writer has a file of its own, so none needs a lock, and copying overwrites nothing."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder = inside(folder.parent, folder.name)
+        self._tally = inside(folder.parent, "decided.json")
         self._name = secrets.token_hex(4)
         self._sizes: dict[Path, int] = {}
+        self._counts: dict[str, int] = {}
+        """The decisions in each file."""
         self._of: dict[Painting, dict[str, Decision]] = defaultdict(dict)
         self.refresh()
 
@@ -86,8 +92,9 @@ class Ledger:
         news = []
         for path in users_files(self._folder, {".jsonl"}):
             if (size := path.stat().st_size) != self._sizes.get(path):
-                news += self._learn(read_decisions(path))
-                self._sizes[path] = size
+                name = path.relative_to(self._folder).as_posix()
+                news += self._learn(found := read_decisions(inside(self._folder, name)))
+                self._sizes[path], self._counts[name] = size, len(found)
         return {each.sample for each in news}
 
     def standing(self, painting: Painting) -> Standing:
@@ -129,7 +136,7 @@ class Ledger:
         self._folder.mkdir(exist_ok=True)
         path = self._folder / f"{scene_id(decisions[0].by)[:40]}-{self._name}.jsonl"
         try:
-            with path.open("ab") as file:
+            with naming(path), path.open("ab") as file:
                 file.write(_lines(decisions))
                 file.flush()
                 os.fsync(file.fileno())
@@ -138,12 +145,42 @@ class Ledger:
             self._name = secrets.token_hex(4)  # nothing may follow a torn line
             raise
         self._learn(decisions)
+        self._counts[path.name] = self._counts.get(path.name, 0) + len(decisions)
+        with suppress(OSError):  # the decisions themselves are safe
+            self._note_counts()
 
     def merge(self, decisions: Iterable[Decision]) -> int:
         """Take over those that are new here, and return how many they were."""
+        for folder in (self._folder, self._tally.parent):
+            clear_partials(folder)
         if new := self._learn(decisions):
-            write_atomic(self._folder / f"merged-{secrets.token_hex(4)}.jsonl", _lines(new))
+            name = f"merged-{secrets.token_hex(4)}.jsonl"
+            write_atomic(self._folder / name, _lines(new))
+            self._counts[name] = len(new)
+        self._note_counts()
         return len(new)
+
+    def check_whole(self) -> None:
+        """A file that was cut short looks sound, and would let rejected paintings through."""
+        noted = self._noted_counts()
+        self.refresh()
+        for name, count in self._counts.items():
+            if count < noted.get(name, 0):
+                raise UserError(
+                    f"{self._folder / name} has lost {plural(noted[name] - count, 'decision')}. "
+                    f"Put back a copy of it.\nTo go on without them, delete {self._tally}."
+                )
+
+    def _noted_counts(self) -> dict[str, int]:
+        try:
+            return read_json(self._tally, dict[str, int])
+        except UserError:
+            return {}
+
+    def _note_counts(self) -> None:
+        noted = self._noted_counts()
+        if grown := {name: it for name, it in self._counts.items() if it > noted.get(name, 0)}:
+            write_atomic(self._tally, to_json(noted | grown))
 
     def __iter__(self) -> Iterator[Decision]:
         return (decision for known in self._of.values() for decision in known.values())
@@ -174,7 +211,7 @@ def _new(painting: Painting, by: str, **act: Any) -> Decision:
 def read_decisions(path: Path, is_sent: bool = False) -> list[Decision]:
     """A kill may tear a last line. In a file that was sent, more may be missing."""
     decoder, decisions = msgspec.json.Decoder(Decision), []
-    lines = re.split(r"\r\n?|\n", read_text(path))
+    lines = re.split(r"\r\n?|\n", read_text(path, MAX_BYTES))
     for number, line in enumerate(lines, start=1):
         try:
             decisions += [decoder.decode(line)] if line.strip() else []

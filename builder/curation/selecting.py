@@ -27,6 +27,7 @@ def select(review: Review, accept_triage: bool, unreviewed: bool) -> Selection:
     """A failed painting would count as a miss, so a model's paintings need somebody's word."""
     outcomes = sorted(review.workspace.finished(), key=lambda each: each.id)
     paintings = [it for it in outcomes if isinstance(it, Sample) and not it.control]
+    review.ledger.check_whole()
     _refuse_conflicts(review, paintings)
     waiting = [it for it in paintings if it.needs_review and not _verdict(review, it)]
     audited = _audited(review, waiting) if accept_triage and waiting else None

@@ -16,7 +16,7 @@ from ...benchmark.release import Release
 from ...benchmark.scoring import Settings
 from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError
-from ...core.files import PathLike, write_atomic
+from ...core.files import PathLike, inside, write_atomic
 from ...core.folders import Manifest, own_folder
 from ..rendering import render
 from .across import Across
@@ -65,8 +65,8 @@ def write_report(
         page = render("report.html", **values, across=Across(sections), assets=assets)
 
         for name in set(ReportManifest.read(folder).files) - assets.files.keys():
-            (folder / name).unlink(missing_ok=True)
+            inside(folder, name).unlink(missing_ok=True)
         ReportManifest(files=tuple(assets.files)).write(folder)
         for name, content in {**assets.files, "index.html": page.encode()}.items():
-            write_atomic(folder / name, content)
+            write_atomic(inside(folder, name), content)
     return folder / "index.html"
