@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..benchmark.predictions import MAX_BOXES
+from .thrift import BINARY, I32, I64, LIST, STRUCT, Place, read_struct
 
 MAX_PROMPTS = 20
 MAX_BYTES = 512 * 2**20
@@ -18,6 +19,30 @@ _MAX_PAGES = 100_000
 _MAX_FOOTER = 2**20
 _ROW_BYTES = 80  # 52 of numbers, and room for their encoding
 _MAX_HEADER = 1024
+
+# Field numbers in parquet.thrift: of the file, a row group, a chunk, its column, and a page.
+_ROW_GROUPS, _ENCRYPTION = 4, 8
+_COLUMNS, _NUM_ROWS = 1, 3
+_META_DATA = 3
+_NUM_VALUES, _TOTAL_PACKED, _PAGE_OFFSETS = 5, 7, (9, 11)
+_UNPACKED, _PACKED = 2, 3
+
+_GROUP = (_ROW_GROUPS, 0)
+_COLUMN = (*_GROUP, _COLUMNS, 0, _META_DATA)
+_PAGE: dict[Place, int] = {(_UNPACKED,): I32, (_PACKED,): I32}
+_FOOTER: dict[Place, int] = {
+    **dict.fromkeys([(_ROW_GROUPS,), (*_GROUP, _COLUMNS)], LIST),
+    _COLUMN: STRUCT,
+    (*_GROUP, _NUM_ROWS): I64,
+    **{(*_COLUMN, field): I64 for field in (_NUM_VALUES, _TOTAL_PACKED, *_PAGE_OFFSETS)},
+    # The items of every list: pyarrow reads those as it expects them, whatever the file says.
+    **{(field, 0): STRUCT for field in (2, _ROW_GROUPS, 5, 7)},
+    **{(*_GROUP, field, 0): STRUCT for field in (_COLUMNS, 4)},
+    **{
+        (*_COLUMN, field, 0): it for field, it in {2: I32, 3: BINARY, 8: STRUCT, 13: STRUCT}.items()
+    },
+    **{(*_COLUMN, *at, 0): it for at, it in {(16, 2): I64, (16, 3): I64, (17, 2): I32}.items()},
+}
 
 
 class Refused(ValueError):
@@ -46,22 +71,27 @@ class Limits(NamedTuple):
     def opened(self, data: bytes) -> pq.ParquetFile:
         if not data.endswith(b"PAR1"):
             raise Refused("it is cut short, or no Parquet file")
-        if int.from_bytes(data[-8:-4], "little") > _MAX_FOOTER:
+        if (length := int.from_bytes(data[-8:-4], "little")) > _MAX_FOOTER:
             raise Refused(f"its description is over the limit of {_MAX_FOOTER:,} bytes")
+        # pyarrow's own `row_group().column()` aborts the process on some damaged footers.
+        footer = _struct(BytesIO(data[-8 - length : -8]), _FOOTER, "its footer")
+        groups = footer.get(_ROW_GROUPS, [])
+        chunks = [chunk for group in groups for chunk in group.get(_COLUMNS, [])]
+        if any(_ENCRYPTION in each for each in (footer, *chunks)):
+            raise Refused("it is encrypted")
         file = pq.ParquetFile(
             pa.BufferReader(data),
             page_checksum_verification=True,
             thrift_string_size_limit=_MAX_FOOTER,
             thrift_container_size_limit=10_000,
         )
-        groups = [file.metadata.row_group(at) for at in range(file.metadata.num_row_groups)]
-        rows = sum(abs(group.num_rows) for group in groups)
+        rows = sum(abs(group[_NUM_ROWS]) for group in groups)
         if rows > self.rows:
             raise Refused(f"it has {rows:,} rows, and the limit is {self.rows:,}")
         room, pages = _MAX_FOOTER + rows * _ROW_BYTES, 0
         for group in groups:
-            for column in map(group.column, range(group.num_columns)):
-                if column.num_values != group.num_rows:
+            for column in (chunk.get(_META_DATA, {}) for chunk in group[_COLUMNS]):
+                if column.get(_NUM_VALUES) != group[_NUM_ROWS]:
                     raise Refused("a column does not have one value for each row")
                 for size in _page_sizes(data, column):
                     room, pages = room - size, pages + 1
@@ -70,49 +100,24 @@ class Limits(NamedTuple):
         return file
 
 
-def _page_sizes(data: bytes, column: pq.ColumnChunkMetaData) -> Iterator[int]:
+def _page_sizes(data: bytes, column: dict[int, Any]) -> Iterator[int]:
     """The reader allocates what each page's header says, whatever totals the footer claims."""
     # Format 1 has groups with no rows, and so with no data page.
-    at = min(filter(None, (column.data_page_offset, column.dictionary_page_offset)), default=0)
-    end = at + column.total_compressed_size
+    at = min(filter(None, map(column.get, _PAGE_OFFSETS)), default=0)
+    end = at + column[_TOTAL_PACKED]
     if not 0 <= at <= end <= len(data):
         raise Refused("a column lies outside the file")
     while at < end:
-        header = BytesIO(data[at : at + _MAX_HEADER])
-        fields = _numbers(header)
-        unpacked, packed = fields.get(2, -1), fields.get(3, -1)
+        fields = _struct(header := BytesIO(data[at : at + _MAX_HEADER]), _PAGE, "a page")
+        unpacked, packed = fields.get(_UNPACKED, -1), fields.get(_PACKED, -1)
         if not (0 <= unpacked < 2**31 and 0 <= packed < 2**31):
             raise Refused("a page is damaged")
         yield unpacked
         at += header.tell() + packed
 
 
-def _numbers(header: BytesIO, depth: int = 0) -> dict[int, int]:
-    """The whole numbers of a struct in Thrift's compact protocol, by field."""
-    found, field = {}, 0
-    while mark := _byte(header):
-        step, kind = divmod(mark, 16)
-        field += step
-        if step and kind in (5, 6):
-            number = _varint(header)
-            found[field] = (number >> 1) ^ -(number & 1)
-        elif step and kind == 8:
-            header.read(min(_varint(header), _MAX_HEADER))
-        elif step and kind == 12 and depth < 2:
-            _numbers(header, depth + 1)
-        elif not (step and kind in (1, 2)):
-            raise Refused("a page is damaged")
-    return found
-
-
-def _varint(header: BytesIO) -> int:
-    number = shift = 0
-    while (byte := _byte(header)) > 127:
-        number, shift = number | (byte & 127) << shift, shift + 7
-    return number | byte << shift
-
-
-def _byte(header: BytesIO) -> int:
-    if not (byte := header.read(1)):
-        raise Refused("a page is damaged")
-    return byte[0]
+def _struct(stream: BytesIO, kinds: dict[Place, int], what: str) -> dict[int, Any]:
+    try:
+        return read_struct(stream, kinds)
+    except ValueError:
+        raise Refused(f"{what} is damaged") from None
