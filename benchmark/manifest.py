@@ -15,18 +15,19 @@ from .versions import Identity, Sha256
 UNSEALED = "-" * 64
 MAX_SAMPLES = 10**7
 
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 FileName = Annotated[str, msgspec.Meta(pattern=r"\A\w[\w.-]*\Z")]
 
 
 class Counts(Record, frozen=True, omit_defaults=True):
     samples: Annotated[int, msgspec.Meta(ge=1, le=MAX_SAMPLES)]
-    scenes: int
-    drives: int
-    concepts: dict[str, int]
-    rejected: dict[str, int]
+    scenes: Count
+    drives: Count
+    concepts: dict[str, Count]
+    rejected: dict[str, Count]
     """Samples that were planned but are not in the release, by reason."""
-    skipped_scenes: dict[str, int]
-    controls: dict[str, int] = {}  # noqa: RUF012
+    skipped_scenes: dict[str, Count]
+    controls: dict[str, Count] = {}  # noqa: RUF012
     """Those of the samples that are controls, by kind."""
 
 
@@ -63,12 +64,12 @@ class Origin(Record, frozen=True):
 
 
 class Audited(Record, frozen=True):
-    accepted: int
+    accepted: Count
     """Paintings that nobody saw, on triage's word."""
-    drawn: int
-    failed: int
+    drawn: Count
+    failed: Count
     """Of those that were drawn at random and reviewed."""
-    failures_left: int
+    failures_left: Count
     """Among the accepted: at most so many, with 95% confidence."""
     model: ModelRef | None
 
@@ -76,11 +77,11 @@ class Audited(Record, frozen=True):
 class Curation(Record, frozen=True):
     """Who decided what."""
 
-    kept: dict[str, int]
-    rejected: dict[str, int]
-    corrected: int
-    repainted: int
-    unreviewed: int
+    kept: dict[str, Count]
+    rejected: dict[str, Count]
+    corrected: Count
+    repainted: Count
+    unreviewed: Count
     audit: Audited | None
 
 

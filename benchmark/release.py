@@ -39,6 +39,7 @@ def _misfits(samples: Sequence[Sample], scenes: Mapping[str, Scene], count: int)
     if len({sample.id for sample in samples}) < len(samples):
         yield "it has a repeated id"
     yield from (f"{it.id}: no scene {it.scene}" for it in samples if it.scene not in scenes)
+    yield from (f"{it.id}: no object" for it in samples if not (it.objects or it.control))
     for before, sample in pairwise(samples):
         if (before.control and not sample.control) or bool(before.trial) != bool(sample.trial):
             yield f"{sample.id}: it is of another kind than the sample before it"

@@ -139,10 +139,6 @@ class Sample(Record, frozen=True, tag="sample", omit_defaults=True):
     corrected: bool = False
     """Whether a curator drew its box."""
 
-    def __post_init__(self) -> None:
-        if not (self.objects or self.control):
-            raise ValueError("a sample that is no control needs an object")
-
     @property
     def patch_hash(self) -> str:
         """What decisions name, so that a repainted sample inherits none."""

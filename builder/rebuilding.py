@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 
 from ..benchmark.manifest import ReleaseManifest
+from ..core.records import settings_from
 from . import painters, placing, sources
-from .recipes import Table, built_in_recipes, load_recipe
+from .recipes import Recipe, Table, built_in_recipes, load_recipe
 from .recipes.recipe import STEPS, TERMS
 from .scrod import steps
 
@@ -27,6 +28,7 @@ _NO_MATTER = ("name", "description", "controls", "limit", "paper", *TERMS)
 def rebuild_commands(manifest: ReleaseManifest) -> list[list[str]]:
     """Word by word; none for a recipe that names code of its own."""
     origin = manifest.origin
+    settings_from(origin.recipe, Recipe, "origin.recipe.")  # a stranger may have written it
     recipe, controls = origin.recipe, origin.recipe.get("controls")
     uses = {part: str(recipe[part].get("use", "auto")).lower() for part in _PARTS if part in recipe}
     if origin.search or any(use not in _PARTS[part] for part, use in uses.items()):
@@ -45,7 +47,7 @@ def rebuild_commands(manifest: ReleaseManifest) -> list[list[str]]:
     commands = [["oddroad", "build", *words, "--seed", str(origin.seed), *_extent(limit, "work")]]
     if controls:
         own = {key: value for key, value in controls.items() if key != "per_scene"}
-        wanted = {"per_scene": controls["per_scene"], "controls": own}
+        wanted = {"per_scene": controls.get("per_scene", 1), "controls": own}
         default = msgspec.to_builtins(load_recipe("controls"))
         words = [word for it in _changes(default, wanted, ()) for word in ("--set", it)]
         words += ["--from", "work", *_extent(origin.planned, "controls")]

@@ -76,10 +76,11 @@ class Workspace:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = WorkspaceManifest.read(path)
-        self.surveys = Journal(path / "scenes.jsonl", Survey)
         self.outcomes: Journal[Sample | Rejection] = Journal(
             path / "samples.jsonl", Sample | Rejection
         )
+        # Second, so that it has the scene of each sample even while a build runs.
+        self.surveys = Journal(path / "scenes.jsonl", Survey)
         self.pictures = PictureStore(
             path / "pictures", "Delete it if it is there, and repeat the `oddroad build` command."
         )

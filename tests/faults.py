@@ -26,6 +26,7 @@ from unittest.mock import patch
 
 import cars
 from helpers import FREE, make_release, snapshot, write_objects, write_source
+from hub import TOKEN, client_settings
 from oddroad import builder, cli, leaderboard
 from oddroad.benchmark import detect
 from oddroad.benchmark.manifest import UNSEALED
@@ -143,9 +144,7 @@ def _child(work, folder, hardship, environment, answer):
     os.environ.update(environment, HF_HUB_DISABLE_PROGRESS_BARS="1")
     sys.dont_write_bytecode = True
     constants.HF_ASSETS_CACHE = str(folder / "cache")
-    if "HF_ENDPOINT" in environment:
-        from hub import client_settings
-
+    if environment.get("HF_TOKEN") == TOKEN:
         vars(constants).update(client_settings(environment["HF_ENDPOINT"], folder / "cache"))
     parquet.SHARD_BYTES = 100_000  # so that there are several
     if hardship:

@@ -76,7 +76,7 @@ def cuts(folder):
     stored = {folder / name: data for name, data in snapshot(folder).items() if data}
     pictures = [path for path in stored if path.suffix == ".png"]
     for path, data in stored.items():
-        if path not in pictures[2:]:
+        if path not in pictures[1:]:
             for size in {0, len(data) // 2, data.rfind(b"\n", 0, -1) + 1}:
                 path.write_bytes(data[:size])
                 yield path
@@ -124,6 +124,12 @@ def test_a_workspace_that_is_cut_short_gives_no_other_release(own):
             assert call(BUILD).status == 0
             outcome = released(number)
         assert json.loads(outcome.out)["fingerprint"] == fingerprint, path
+
+
+@pytest.mark.parametrize("name", ["triage", "controls", "merge"])
+def test_a_workspace_that_has_lost_its_scenes_is_refused(own, name):
+    (own / "work/scenes.jsonl").write_bytes(b"")
+    assert "scenes.jsonl has lost" in call(COMMANDS[name]).err
 
 
 def test_a_lost_repainting_is_missed(own):

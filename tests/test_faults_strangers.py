@@ -111,6 +111,23 @@ def test_a_zip_members_name_is_never_a_files(own):
     assert not list(own.parent.rglob("escaped.png"))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "command", "cause"),
+    [
+        (r"\A.*\n", "", SCORE, "its manifest counts 4"),
+        ('"id":"scene0-001"', '"id":"scene0-000"', SCORE, "repeated id"),
+        ('"scene":"scene0"', '"scene":"other"', SCORE, "no scene other"),
+        (r'"objects":.*?,"crowd"', '"objects":[],"crowd"', SCORE, "no object"),
+        (r'("box":\[\d+,\d+,)', r"\1-", SCORE, "wrong content"),
+        (r'"x":\d+', '"x":319', COMMANDS["coco"], "does not fit its scene"),
+        ('"counts":"', '"counts":"9', COMMANDS["parquet"], "mask is damaged"),
+    ],
+)
+def test_unsound_records_are_refused_under_sound_hashes(own, old, new, command, cause):
+    resealed("samples-00000.jsonl", old, new)()
+    assert cause in call(command).err
+
+
 def grow(name, size):
     """With a hole, which takes no room on disk."""
     return lambda: os.truncate(name, size)
@@ -163,9 +180,14 @@ def nested(depth):
         (lambda: Path("p.json").symlink_to("/dev/zero"), "score release p.json", "is a device"),
         (repacked(vast_png), VERIFY, "64,000,000 pixels"),
         (repacked(lambda: bytes(2**22), zipfile.ZIP_DEFLATED), VERIFY, "No shard holds"),
-        (resealed("scenes-00000.jsonl", "320", "320000000"), SCORE, "64,000,000 pixels"),
-        (resealed("samples-00000.jsonl", r"\[240,", "[999999999,"), COMMANDS["parquet"], "pixels"),
+        (
+            resealed("scenes-00000.jsonl", '"width":320', '"width":320000'),
+            SCORE,
+            "64,000,000 pixels",
+        ),
+        (resealed("samples-00000.jsonl", r"\[240,", "[999999999,"), COMMANDS["parquet"], "size"),
         (resealed("manifest.json", '"samples": 4', '"samples": 10000001'), SCORE, "<= 10000000"),
+        (resealed("manifest.json", '"drives": 2', f'"drives": {10**400}'), SCORE, "wrong content"),
         (resealed("manifest.json", '"use": "paste"', f'"use": {nested(40)}'), VERIFY, "32 levels"),
         (lambda: Path("p.json").write_text(nested(10**6)), "score release p.json", "p.json"),
         (

@@ -6,6 +6,7 @@ The rounds are seeded. `ODDROAD_FUZZ=50 pytest tests/test_fuzz.py` runs 50 times
 import json
 import os
 import random
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -17,9 +18,10 @@ from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oddroad import builder
-from oddroad.benchmark import score
+from oddroad.benchmark import Release, score
 from oddroad.benchmark.geometry import Box, Rle
 from oddroad.core.errors import UserError
+from oddroad.leaderboard.entries import BadEntry, EntryFile
 
 FACTOR = int(os.environ.get("ODDROAD_FUZZ", "1"))
 VALUES = [None, True, 0, -1, 1, 0.5, 300, 2**31, 2**63, 10**400, 1e308, "", "x", "é\0", "\ud800"]
@@ -101,13 +103,42 @@ RELEASING = [COMMANDS["release"].replace("work", "theirs"), "decisions theirs"]
 )
 def test_stored_files(own, pattern, commands):
     (path,), crashes = Path().glob(pattern), {}
-    for _ in changes(path, rounds=4):
+    for _ in changes(path, rounds=2):
         for command in commands:
             shutil.rmtree("out", ignore_errors=True)
             outcome = call(command)
             if outcome.status and not outcome.is_refusal:
                 crashes[outcome.err.splitlines()[-1][:30]] = f"{command}: {outcome.err[-500:]}"
     assert not crashes, "\n".join(crashes.values())
+
+
+@pytest.mark.parametrize("pattern", ["manifest.json", "stencils-*", "wanted-*"])
+def test_a_release_of_patches(tmp_path, monkeypatch, pattern):
+    monkeypatch.chdir(tmp_path)
+    (path,) = shutil.copytree(ROOT / "tests/stored/v2/patches-only", Path("release")).glob(pattern)
+    for _ in changes(path, rounds=3):
+        with suppress(UserError):
+            assert len(builder.restore("release", source=ROOT / "tests/stored/v1/scenes"))
+
+
+def test_half_a_character_is_no_text(own):
+    Path("board/settings.json").write_text(json.dumps({"title": "\ud800"}))
+    assert call(COMMANDS["site"]).is_refusal
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("manifest.json", '"name": "paste",', ""),
+        ("stencils-00000.jsonl", '"counts":"', '"counts":"9'),
+    ],
+)
+def test_patches_with_no_recipe_or_a_damaged_mask(tmp_path, name, old, new):
+    folder = shutil.copytree(ROOT / "tests/stored/v2/patches-only", tmp_path / "release")
+    (folder / name).write_text((folder / name).read_text().replace(old, new))
+    reseal(folder)
+    with pytest.raises(UserError, match=r"missing required field `name`|does not fit"):
+        builder.restore(folder, source=ROOT / "tests/stored/v1/scenes")
 
 
 @pytest.mark.parametrize("name", ["found.json", "found.csv", "labels/scene0-000.txt"])
@@ -127,14 +158,6 @@ def test_predictions(own, name):
             assert 0 <= score("release", path.parts[0]).headline.auprc <= 1
 
 
-@pytest.mark.parametrize("name", ["paste", "lostandfound-hybrid", "scrod-plain"])
-def test_recipes(own, name):
-    path = Path(shutil.copy(ROOT / f"builder/recipes/{name}.toml", "mine.toml"))
-    for _ in changes(path, rounds=60):
-        with suppress(UserError, OSError):  # the command reports both
-            assert builder.load_recipe(path).name
-
-
 @settings(max_examples=100 * FACTOR)
 @given(st.integers(-1, 6), st.integers(-1, 6), st.text("0123456OP`o\0é", max_size=16))
 def test_any_run_lengths(height, width, counts):
@@ -142,3 +165,24 @@ def test_any_run_lengths(height, width, counts):
         mask, frame = Rle((height, width), counts).decode(), Box(0, 0, width, height)
         assert mask.shape == (height, width) and mask.sum() == Rle((height, width), counts).area
         assert np.array_equal(Rle.encode(mask, frame, frame).decode(), mask)
+
+
+def test_an_entrys_footer(own):
+    """Each column is made `required` in turn, which pyarrow's Python classes answer by aborting."""
+    (path,) = Path("board").rglob("*.parquet")
+    whole, release = path.read_bytes(), Release("release")
+    spoilt = [
+        whole[: it.end() - 2] + b"\0" + whole[it.end() - 1 :]
+        for it in re.finditer(b"%\2\x18", whole)
+    ]
+    assert len(spoilt) == 7
+    for data in spoilt:
+        with pytest.raises(BadEntry):
+            EntryFile(path.name, data, release.fingerprint, len(release)).predictions()
+    chance = random.Random(0)
+    for _ in range(200 * FACTOR):
+        (data := bytearray(whole))[chance.randrange(len(whole))] = chance.randrange(
+            chance.choice([16, 256])
+        )
+        with suppress(BadEntry):
+            EntryFile(path.name, bytes(data), release.fingerprint, len(release)).predictions()

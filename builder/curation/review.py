@@ -48,6 +48,17 @@ class Review:
         self.examinations = Examinations(workspace.path)
         self.scenes = {each.id: each.scene for each in workspace.surveys.current()}
         self._by = by
+        for name, sample in self.samples.items():
+            if sample.scene not in self.scenes:
+                raise UserError(
+                    f"{workspace.path / 'scenes.jsonl'} has lost the scene of {name}. "
+                    "Repeat its `oddroad build` command."
+                )
+            if not sample.objects:
+                raise UserError(
+                    f"{workspace.path / 'samples.jsonl'} has lost the object of {name}. "
+                    "Delete its line, and repeat its `oddroad build` command."
+                )
 
     def is_outdated(self) -> bool:
         """Whether a build or triage has added to the workspace since it was opened."""

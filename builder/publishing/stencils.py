@@ -128,7 +128,7 @@ class Completer:
         for stencil in stencils:  # controls come last
             try:
                 done[stencil.id] = self._complete(stencil, scenery, done)
-            except LookupError as error:
+            except (LookupError, ValueError) as error:
                 raise UserError(f"{stencil.id} does not fit the labels of its scene.") from error
         return list(done.values())
 
