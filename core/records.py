@@ -35,10 +35,15 @@ def from_json(data: bytes, shape: type[T] | Any, path: Path) -> T:
         raise UserError(f"{path} has the wrong content: {error}.") from error
     except (ValueError, RecursionError) as error:
         # Python writes NaN, which is not JSON. Let it in, so that its row can be named.
-        if not (isinstance(shape, type) and issubclass(shape, Record)):  # we never write it
+        if not _is_ours(shape):
             with suppress(ValueError, RecursionError):
                 return msgspec.convert(json.loads(data), shape, strict=False)
         raise UserError(f"{path} is not valid JSON: {error}.") from error
+
+
+def _is_ours(shape: object) -> bool:
+    """Such a file holds no NaN, and Python's parser would let half a character through."""
+    return isinstance(shape, type) and issubclass(shape, Record)
 
 
 def read_json(path: Path, shape: type[T] | Any, cure: str = "") -> T:
