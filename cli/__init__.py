@@ -92,6 +92,9 @@ def main() -> None:
     except UserError as error:
         output.error(str(error))
         sys.exit(2)
+    except MemoryError:
+        output.error("Out of memory. Close other programs, or use a computer with more.")
+        sys.exit(2)
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
         output.error(f"{error.strerror or error}{place}. Mend that, and repeat the command.")

@@ -158,6 +158,14 @@ def test_predictions(own, name):
             assert 0 <= score("release", path.parts[0]).headline.auprc <= 1
 
 
+@pytest.mark.parametrize("name", ["paste", "lostandfound-hybrid", "scrod-plain"])
+def test_recipes(own, name):
+    path = Path(shutil.copy(ROOT / f"builder/recipes/{name}.toml", "mine.toml"))
+    for _ in changes(path, rounds=60):
+        with suppress(UserError, OSError):  # the command reports both
+            assert builder.load_recipe(path).name
+
+
 @settings(max_examples=100 * FACTOR)
 @given(st.integers(-1, 6), st.integers(-1, 6), st.text("0123456OP`o\0é", max_size=16))
 def test_any_run_lengths(height, width, counts):

@@ -20,7 +20,7 @@ from .box_formats import BoxFormat, to_pixel_xywh
 from .classes import class_names
 from .columns import check_one_result
 from .images import Images
-from .rows import Place, Rows, numbered
+from .rows import Place, Rows, check_count, numbered
 from .tables import rows_of_records
 
 _OPENING, _BETWEEN_ROWS = re.compile(rb"\s*\["), re.compile(rb"\}\s*,(?=\s*\{)")
@@ -67,6 +67,7 @@ def parse_results(
 
 
 def read_json_rows(data: bytes, path: Path, images: Images) -> Rows:
+    check_count(data.count(b"{"), path)
     with suppress(ValueError, RecursionError, UserError):  # read whole, a fault shows its row
         return _rows(_pieces(data), data, path)
     content = from_json(data, list[_Row] | _Document, path)

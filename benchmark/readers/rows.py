@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...core.errors import UserError
 from ..truth import Floats
 
+MAX_ROWS = 50_000_000
 MEANING = {
     "xywh": "left, top, width, height",
     "cxcywh": "centre x, centre y, width, height",
@@ -14,6 +16,14 @@ MEANING = {
 
 Place = Callable[[int], str]
 """From a position among the rows to where a person finds it, such as `boxes.csv, row 7`."""
+
+
+def check_count(rows: int, path: Path) -> None:
+    """Before parsing, which takes many times the memory of a short row."""
+    if rows > MAX_ROWS:
+        raise UserError(
+            f"{path} is over the limit of {MAX_ROWS:,} rows. Keep each image's best 100 boxes."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from ..truth import Floats
 from .box_formats import as_xywh
 from .columns import Columns, check_one_result, find_columns, role_of
 from .numbers import read_numbers
-from .rows import Place, Rows, numbered
+from .rows import Place, Rows, check_count, numbered
 
 _DELIMITERS = ",;\t"
 _LINES_BEFORE_HEADER = 20
@@ -28,6 +28,7 @@ _Cells = Sequence[Sequence[str]]
 def read_table(path: Path) -> Rows:
     """Rows are numbered as a spreadsheet shows them: the header and empty ones count."""
     text = read_text(path)
+    check_count(text.count("\n"), path)
     lines = _split(text, _delimiter(text, path), path)
     numbers = [number for number, cells in enumerate(lines, start=1) if "".join(cells).strip()]
     start = next((at for at, it in enumerate(numbers) if _is_header(lines[it - 1])), None)

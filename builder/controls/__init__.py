@@ -103,6 +103,7 @@ def _making(
 def _take_over(workspace: Workspace, review: Review) -> None:
     """The mirrored samples bring their review along, since a release asks for it."""
     parent = review.workspace
+    review.ledger.check_whole()
     if any(survey != parent.surveys.get(name) for name, survey in workspace.surveys.items()):
         raise UserError(
             f"The controls in {workspace.path} mirror another workspace than {parent.path}. "

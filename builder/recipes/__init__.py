@@ -11,7 +11,7 @@ from ...core.errors import UserError, unknown
 from ...core.files import PathLike, read_text
 from ...core.names import composed
 from ...core.plugins import load_plugin
-from ...core.records import settings_from
+from ...core.records import check_nesting, settings_from
 from .recipe import MAY_BE_PATHS, OF_THE_MACHINE, STEPS, TERMS, Recipe, Table
 
 _BUILT_IN = {
@@ -117,10 +117,12 @@ def _built_in(name: object) -> Table:
 def _parse(path: Path) -> Table:
     text = recipe_text(path)
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         hint = "\nPut a path with backslashes in 'single quotes'." if "\\" in text else ""
         raise UserError(f"{path} is not valid TOML: {error}.{hint}") from error
+    check_nesting(table, path)
+    return table
 
 
 def _parse_override(override: str) -> Table:
@@ -129,7 +131,7 @@ def _parse_override(override: str) -> Table:
         raise UserError(f"--set {override}: expected KEY=VALUE, such as placing.min_pixels=32.")
     try:
         value: Any = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         value = text  # a bare word: the shell has taken its quotes
     for part in reversed(key.split(".")):
         value = {part.strip("\"'"): value}
