@@ -1,7 +1,7 @@
 """Faster ways to compute the same on a CPU. Each gives the library's result, within rounding."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +15,7 @@ def sped_up(network: nn.Module) -> nn.Module:
         if type(module) is nn.Linear and is_slighted and torch.backends.mkldnn.is_available():
             module.__class__ = _Linear
         elif type(module).__name__ == "MultiScaleDeformableAttention":  # each model has its copy
-            module.__class__ = _DeformableAttention
+            cast(Any, module).__class__ = _DeformableAttention
     return network
 
 

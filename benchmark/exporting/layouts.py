@@ -160,4 +160,5 @@ def _write_each(
         write_atomic(path(sample), content(sample))
 
     stage = Stage(label, one_by_one(write), batch_size=8)
-    stage.run(list(samples), is_done=lambda sample: path(sample).exists(), progress=progress)
+    by_scene = sorted(samples, key=lambda sample: sample.scene)  # so that each is decoded once
+    stage.run(by_scene, is_done=lambda sample: path(sample).exists(), progress=progress)

@@ -27,7 +27,7 @@ def finds_the_cup(name: str, setup: Setup) -> Outcome:
     name, detector = load_detector(name, setup.model, setup.precision or "fp32", setup.device)
     prompts = ("cup", coco_classes.PROMPT) if detector.open_vocabulary else None
     checked = CheckedDetector(name, detector, prompts)
-    checked.load()
+    checked.loaded(checked.settings)
     photo = data.coffee()
     shift = photo.shape[1] // 2
     moved = np.pad(photo, ((0, 0), (shift, 0), (0, 0)), constant_values=128)
@@ -50,7 +50,7 @@ def _best(label: str, rows: Sequence[Row], truth: Box) -> float:
 def sightings(label: str, frames: Sequence[Pixels], place: Box, device: str | None) -> int:
     """In how many of the frames the judge sees such a thing in that place."""
     judge = CheckedDetector(*load_detector(JUDGE, None, "fp32", device), None)
-    judge.load()
+    judge.loaded(judge.settings)
     answers = judge({f"painting {number}": it for number, it in enumerate(frames, 1)})
     return sum(
         any(
