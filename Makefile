@@ -20,6 +20,7 @@ docs: $(INSTALLED)
 	$(BIN)/python tests/reference_page.py
 
 bench: $(INSTALLED) mongod
+	$(BIN)/python -m compileall -q benchmark builder cards cli core leaderboard # as pip would
 	for job in $(JOBS); do PYTHONPATH=tests $(BIN)/python tests/speed/$$job.py $(ARGS) || exit; done
 
 # On some systems FiftyOne brings no MongoDB. Without one, the App's tests skip.

@@ -42,12 +42,12 @@ class Predictions:
         return len(self.scores)
 
     def where(self, rows: NDArray[np.bool_]) -> "Predictions":
-        return self if rows.all() else self._taken(rows)
+        return self if rows.all() else self._taken(np.flatnonzero(rows))
 
-    def _taken(self, rows: Indices | NDArray[np.bool_]) -> "Predictions":
+    def _taken(self, rows: Indices) -> "Predictions":
         labels = None if self.labels is None else self.labels[rows]
         return Predictions(
-            self.prompt, self.image[rows], self.boxes[rows], self.scores[rows], labels
+            self.prompt, self.image[rows], self.boxes.take(rows, axis=0), self.scores[rows], labels
         )
 
     def capped(self) -> "Predictions":

@@ -7,9 +7,10 @@ from helpers import write_json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oddroad.benchmark import Settings, score
+from oddroad.benchmark.predictions import Predictions
 from oddroad.benchmark.scoring import matching
 from oddroad.core.errors import UserError
-from reference import own_figures, pycocotools_figures
+from reference import iou, own_figures, pycocotools_figures
 
 # On a coarse grid, ties in score and in IoU are the rule, and so is IoU right at a threshold.
 boxes = st.tuples(*[st.sampled_from([0, 5, 10, 20])] * 2, *[st.sampled_from([0, 10, 15, 20])] * 2)
@@ -140,3 +141,17 @@ def test_a_truth_without_objects_is_refused(scored):
 def test_senseless_settings_are_refused(options):
     with pytest.raises(UserError):
         Settings(**options)
+
+
+@pytest.mark.parametrize("reach", [30, 1e7])
+def test_suppression_finds_every_rival_wherever_the_boxes_lie(monkeypatch, reach):
+    rng = np.random.default_rng(0)
+    corners = rng.choice([-reach, 0, reach], (600, 2)) + rng.integers(0, 6, (600, 2))
+    boxes = np.hstack([corners, rng.integers(0, 14, (600, 2))]).astype(float)
+    found = Predictions.ordered(None, rng.integers(0, 3, 600), boxes, rng.random(600))
+    kept = []
+    for row, box in enumerate(found.boxes):
+        rivals = (found.boxes[it] for it in kept if found.image[it] == found.image[row])
+        kept += [row] * all(iou(box, other) <= 0.5 for other in rivals)
+    monkeypatch.setattr(matching, "_PAIRS_AT_ONCE", 7)
+    assert np.flatnonzero(matching.survivors(found)).tolist() == kept and len(kept) < 500

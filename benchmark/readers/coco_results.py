@@ -97,11 +97,12 @@ def _rows(pieces: Iterable[list[_Row]], data: bytes, path: Path) -> Rows:
     place, shared = numbered(path), dict[Any, Any]().setdefault  # one object for each id or name
     boxes, scores, ids, names, prompts = [], [], [], [], []
     for rows in pieces:
-        boxes.append(box_array(row.bbox for row in rows if row.bbox))
+        boxes.append(box_array([row.bbox for row in rows if row.bbox]))
         scores.append(np.array([row.score for row in rows], np.float64))
         if len(boxes[-1]) < len(rows) or np.isnan(scores[-1]).any():
             _check_whole(rows, place)
-        ids += [shared(row.image_id, row.image_id) for row in rows]
+        keys = [row.image_id for row in rows]
+        ids += map(shared, keys, keys)
         if any(True for row in rows if row.file_name or row.filename or row.prompt):
             names += [shared(it := row.file_name or row.filename, it) for row in rows]
             prompts += [shared(it := str(row.prompt), it) for row in rows]

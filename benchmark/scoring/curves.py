@@ -128,6 +128,6 @@ class Ranking:
         per_cut = np.diff(np.searchsorted(ranks, cuts), prepend=0)
         cut = np.repeat(np.arange(len(cuts)), per_cut)
         cells = self._unit[ranks[: len(cut)]] * len(cuts) + cut
-        counts = np.bincount(cells, minlength=units * len(cuts)).reshape(units, len(cuts))
-        running = counts.astype(np.float32).cumsum(axis=1)
-        return (self._resamples.weights @ running).astype(np.float64)
+        counts = np.zeros((units, len(cuts)), np.float32)
+        np.add.at(counts.ravel(), cells, np.float32(1))
+        return (self._resamples.weights @ counts.cumsum(axis=1, out=counts)).astype(np.float64)

@@ -1,16 +1,17 @@
 """Which box found which object. Every score and analysis goes through `match`."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from pycocotools import mask as coco_mask
 
 from ..predictions import Predictions, ranks
 from ..truth import Flags, Floats, Indices, Truth
 
 NMS_IOU = 0.5
-_PAIRS_AT_ONCE = 2**20
+_PAIRS_AT_ONCE = 2**13  # so that they stay in the cache
+_FAR = 2**20  # pixels
 
 
 class Pairs(NamedTuple):
@@ -40,42 +41,62 @@ def overlaps(
     first: Predictions, second: Predictions | Truth, crowd: Flags, at_least: float
 ) -> Pairs:
     """IoU as COCO computes it; with a crowd box, the share of the first box that lies in it."""
-    images = np.arange(first.image.max(initial=-1) + 2)
-    starts, others = (np.searchsorted(each.image, images) for each in (first, second))
-    heights = np.diff(starts)
-    sizes = heights * np.diff(others)
-    busy = np.flatnonzero(sizes)
-    cells = np.cumsum(sizes[busy])
-    iou: Any = coco_mask.iou
-    flags = crowd.view(np.uint8)
+    bounds = np.searchsorted(second.image, np.arange(first.image.max(initial=-1) + 2))
+    spans = bounds[first.image], bounds[first.image + 1]
+    return _close_pairs(first.boxes, second.boxes, *spans, crowd, at_least)
+
+
+def _close_pairs(
+    first: Floats, second: Floats, starts: Indices, ends: Indices, crowd: Flags, at_least: float
+) -> Pairs:
+    """Each of the first boxes is tried with those of the second from its start up to its end."""
+    counts = ends - starts
+    totals = np.cumsum(counts)
+    cuts = np.searchsorted(totals, np.arange(0, totals.max(initial=0), _PAIRS_AT_ONCE), "right")
     found = [Pairs(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0))]
-    for chunk in np.split(busy, np.flatnonzero(np.diff(cells // _PAIRS_AT_ONCE)) + 1):
-        if not chunk.size:
-            continue
-        bounds = np.column_stack([each[chunk + end] for each in (starts, others) for end in (0, 1)])
-        tables = [
-            iou(first.boxes[a:b], second.boxes[c:d], flags[c:d]).ravel("F")
-            for a, b, c, d in bounds.tolist()
-        ]
-        values = np.concatenate(tables)
-        close = np.flatnonzero(values >= at_least)
-        offsets = np.cumsum(sizes[chunk]) - sizes[chunk]
-        table = np.searchsorted(offsets, close, "right") - 1
-        column, row = np.divmod(close - offsets[table], heights[chunk[table]])
-        found.append(Pairs(bounds[table, 0] + row, bounds[table, 2] + column, values[close]))
-    pairs = Pairs(*map(np.concatenate, zip(*found, strict=True)))
-    return pairs.where(np.argsort(pairs.first, kind="stable"))
+    for low, high in pairwise([*cuts.tolist(), len(first)]):
+        own = counts[low:high]
+        rows = np.repeat(np.arange(low, high), own)
+        others = np.arange(len(rows)) + np.repeat(ends[low:high] - np.cumsum(own), own)
+        a, b = first.take(rows, axis=0).T, second.take(others, axis=0).T
+        width = np.minimum(a[0] + a[2], b[0] + b[2]) - np.maximum(a[0], b[0])
+        height = np.minimum(a[1] + a[3], b[1] + b[3]) - np.maximum(a[1], b[1])
+        meet = np.flatnonzero((width > 0) & (height > 0))
+        rows, others, shared = rows[meet], others[meet], width[meet] * height[meet]
+        area = a[2, meet] * a[3, meet]
+        whole = np.where(crowd[others], area, area + b[2, meet] * b[3, meet] - shared)
+        pairs = Pairs(rows, others, shared / whole)
+        found.append(pairs.where(pairs.overlap >= at_least))
+    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _rivals(predictions: Predictions) -> tuple[Indices, Indices]:
+    """The better and the worse of each two boxes that overlap by more than half.
+
+    Each of those holds the other's centre. So with all images side by side, a box need only be
+    tried with the next few by centre.
+    """
+
+    def along(share: float) -> Floats:
+        x = predictions.boxes[:, 0] + share * predictions.boxes[:, 2]
+        return predictions.image * 4.0 * _FAR + x.clip(-_FAR, _FAR)
+
+    order = np.argsort(centres := along(0.5))
+    ends = np.searchsorted(centres[order], along(1.001)[order], "right")
+    boxes, after = predictions.boxes.take(order, axis=0), np.arange(1, len(order) + 1)
+    no_crowd = np.zeros(len(order), bool)
+    pairs = _close_pairs(boxes, boxes, after, ends, no_crowd, np.nextafter(NMS_IOU, 1))
+    one, other = order[pairs.first], order[pairs.second]
+    return np.minimum(one, other), np.maximum(one, other)
 
 
 def survivors(predictions: Predictions) -> Flags:
     """The boxes that greedy non-maximum suppression keeps."""
-    no_crowd = np.zeros(len(predictions), bool)
-    pairs = overlaps(predictions, predictions, no_crowd, np.nextafter(NMS_IOU, 1))
-    better, worse, _ = pairs.where(pairs.first < pairs.second)
+    better, worse = _rivals(predictions)
     # Each pass settles at least one more box of each image, and most chains are short.
-    kept = ~no_crowd
+    kept = np.ones(len(predictions), bool)
     while True:
-        again = ~no_crowd
+        again = np.ones_like(kept)
         again[worse[kept[better]]] = False
         if np.array_equal(again, kept):
             return kept
