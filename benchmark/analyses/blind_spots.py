@@ -35,8 +35,8 @@ class BlindSpot(Record, frozen=True, kw_only=True):
 def blind_spots(assessment: Assessment, prompt: str | None = None) -> list[BlindSpot]:
     """The surest first."""
     objects, missed = assessment.objects, assessment.missed(prompt, PAPER_SCORE)
-    rows = {scene: objects.scene == scene for scene in mapped_scenes(assessment)}
-    return confirmed({scene: (objects.feet[own], missed[own]) for scene, own in rows.items()})
+    feet, rows = objects.feet, {it: objects.by_scene[it] for it in mapped_scenes(assessment)}
+    return confirmed({scene: (feet[own], missed[own]) for scene, own in rows.items()})
 
 
 def confirmed(scenes: Mapping[str, tuple[Floats, Floats]]) -> list[BlindSpot]:

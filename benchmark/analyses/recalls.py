@@ -14,6 +14,7 @@ _EDGES = np.array([0, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512])
 """COCO's 32 and 96 are among them."""
 
 _MOST_CONCEPTS = 200
+_OBJECTS_AT_ONCE = 256
 
 
 class Recall(Record, frozen=True):
@@ -82,12 +83,13 @@ def _recalls(
     recalls, per_prompt = [], list(assessment.hits(prompt))
     for number, name in enumerate(names):
         own = np.flatnonzero(groups == number)
-        counted = weights[:, units[own]]
-        hits = sum(
-            (counted * (scores[own] >= floors[:, None])).sum(1) for scores, floors in per_prompt
-        )
-        counts = len(per_prompt) * counted.sum(1)
-        draws = (hits / counts.clip(1e-9))[counts > 0].clip(0, 1).astype(np.float64)
+        hits, counts = np.zeros((2, len(weights)))
+        for part in np.array_split(own, 1 + len(own) // _OBJECTS_AT_ONCE):
+            counted = weights.take(units[part], axis=1)
+            for scores, floors in per_prompt:
+                hits += np.einsum("ij,ij->i", counted, scores[part] >= floors[:, None])
+            counts += len(per_prompt) * counted.sum(1)
+        draws = (hits / counts.clip(1e-9))[counts > 0].clip(0, 1)
         ends = (*interval(draws), *wilson(draws[0], len(own)))
         recalls.append(Recall(name, len(own), round(float(draws[0]), 5), (min(ends), max(ends))))
     return recalls
