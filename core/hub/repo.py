@@ -1,13 +1,13 @@
-"""Repos on the Hugging Face Hub, behind retries and plain errors. The token is the Hub's own."""
+"""A repo's files, commits, tags and pull requests. The token is the Hub client's own."""
 
 import re
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from json import JSONDecodeError
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from .errors import UserError, log
+from ..errors import UserError
+from .failures import NotFound, Retrying
 
 if TYPE_CHECKING:
     from huggingface_hub import CommitOperationAdd, RepoFile
@@ -16,26 +16,7 @@ T = TypeVar("T")
 
 Gating = Literal["auto", "manual"]
 
-_ADDRESS = re.compile(r"hf:[/\\]+(?:datasets[/\\](?=.+[/\\].))?([^@]*?)[/\\]?(?:@(.*))?", re.I)
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_WAITS = (1, 2, 4, 8, 16, 32, 64, 128)  # seconds; a rate limit's window is five minutes
-_LONGEST_WAIT = 3600
-
-
-class Address(NamedTuple):
-    """`hf://OWNER/NAME@REVISION`."""
-
-    repo: str
-    revision: str | None = None
-
-    @classmethod
-    def parse(cls, text: object) -> Self | None:
-        """None for a local path. `Path` swallows one of the slashes, so one will do."""
-        match = _ADDRESS.fullmatch(str(text).strip())
-        return cls(match[1].replace("\\", "/"), match[2]) if match else None
-
-    def __str__(self) -> str:
-        return f"hf://{self.repo}" + (f"@{self.revision}" if self.revision else "")
 
 
 class State(NamedTuple):
@@ -56,32 +37,6 @@ class PullRequest(NamedTuple):
         return f"refs/pr/{self.number}"
 
 
-class NotFound(UserError):
-    pass
-
-
-class Unreachable(UserError):
-    pass
-
-
-class Overtaken(UserError):
-    """The repo is no longer as it was when the change was planned."""
-
-
-def cache_folder(name: str) -> Path:
-    """For what oddroad derives from a repo. It moves with `HF_HOME`."""
-    from huggingface_hub import constants
-
-    return Path(constants.HF_ASSETS_CACHE, "oddroad", name)
-
-
-def is_in_cache(path: Path) -> bool:
-    """Whether the Hub's client put it there. It links each file to its content."""
-    from huggingface_hub import constants
-
-    return path.resolve().is_relative_to(Path(constants.HF_HUB_CACHE).resolve())
-
-
 class Repo:
     def __init__(self, name: str, kind: str = "dataset", cache: Path | None = None) -> None:
         from huggingface_hub import HfApi
@@ -90,7 +45,7 @@ class Repo:
             raise UserError(f"'{name}' is no repo on the Hub. Give OWNER/NAME, such as me/roads.")
         self.name, self._kind, self._cache = name, kind, cache
         self._api = HfApi(library_name="oddroad")
-        self._was_reached = False
+        self._retrying = Retrying(name)
 
     @property
     def url(self) -> str:
@@ -222,25 +177,7 @@ class Repo:
         self._call(self._api.update_repo_settings, private=False)
 
     def _call(self, method: Callable[..., T], **options: Any) -> T:
-        """The client itself repeats only some of its requests."""
-        from httpx2 import HTTPError
-
-        waits = iter(_WAITS)
-        while True:
-            try:
-                answer = method(self.name, repo_type=self._kind, **options)
-            except (HTTPError, OSError, RuntimeError, ValueError) as error:
-                if (failure := _Failure.of(error)) is None:
-                    raise
-                self._was_reached |= failure.status is not None
-                wait = next(waits, None) if failure.may_pass and self._was_reached else None
-                if wait is None or (wait := max(wait, failure.retry_after)) > _LONGEST_WAIT:
-                    raise failure.error(self.name) from error
-                log.info(f"The Hub failed ({failure.cause}). Trying again in {wait} s.")
-                time.sleep(wait)
-            else:
-                self._was_reached = True
-                return answer
+        return self._retrying(partial(method, self.name, repo_type=self._kind, **options))
 
 
 def _change(
@@ -254,61 +191,3 @@ def _change(
 
 def _listed(method: Callable[..., Any]) -> Callable[..., list[Any]]:
     return lambda *arguments, **options: list(method(*arguments, **options))
-
-
-class _Failure(NamedTuple):
-    status: int | None
-    cause: str
-    may_pass: bool
-    retry_after: int = 0
-
-    @classmethod
-    def of(cls, outermost: BaseException) -> Self | None:
-        """None if the fault is not the Hub's or the connection's."""
-        from httpx2 import TransportError
-        from huggingface_hub import errors
-
-        chain = [outermost]
-        while chain[-1].__cause__:
-            chain.append(chain[-1].__cause__)
-        for error in chain:
-            if isinstance(error, errors.HfHubHTTPError):
-                status, headers = error.response.status_code, error.response.headers
-                asked = re.search(r"t=(\d+)", headers.get("RateLimit", "") * (status == 429))
-                seconds = asked[1] if asked else headers.get("Retry-After", "")
-                cause = f"{status} {error.server_message or error.response.reason_phrase}"
-                may_pass = status in (408, 429) or status >= 500
-                return cls(status, cause, may_pass, int(seconds) if seconds.isdigit() else 0)
-            if isinstance(error, errors.OfflineModeIsEnabled):
-                return cls(None, "HF_HUB_OFFLINE is set", may_pass=False)
-            if isinstance(error, ConnectionError) and (it := re.search(r"\b40[13]\b", str(error))):
-                return cls(int(it[0]), str(error), may_pass=False)  # Xet has only this error
-            if isinstance(
-                error, TransportError | ConnectionError | JSONDecodeError
-            ):  # a proxy's page
-                return cls(None, str(error) or type(error).__name__, may_pass=True)
-        if isinstance(outermost, errors.LocalEntryNotFoundError):
-            return cls(None, "no answer", may_pass=False)
-        if isinstance(outermost, errors.HFValidationError):
-            return cls(400, str(outermost), may_pass=False)
-        return None
-
-    def error(self, repo: str) -> UserError:
-        if self.status in (401, 404):  # the Hub hides private repos behind both
-            return NotFound(
-                f"The Hub has no such thing in {repo} for you ({self.cause}).\n"
-                "Check the name. To write, or to read a private repo, run `hf auth login`."
-            )
-        if self.status == 403:
-            return UserError(
-                f"The Hub refuses you {repo} ({self.cause}).\nTo write, log in with a token that "
-                "may: `hf auth login`. To read a gated repo, accept its terms on its page."
-            )
-        if self.status == 412:
-            return Overtaken(f"{repo} has changed meanwhile. Repeat the command.")
-        if self.status is None or self.may_pass:
-            return Unreachable(
-                f"Cannot reach {repo} on the Hub ({self.cause}).\n"
-                "Check your connection, and repeat the command: what was transferred is kept."
-            )
-        return UserError(f"The Hub refused a request for {repo}: {self.cause}.")
