@@ -44,15 +44,17 @@ def review(
     with mirrored(board, progress) as mirror:
         repo, reviews = mirror.repo, []
         restored(mirror.update(), restore)
-        me, requests = None if dry_run else repo.account(), repo.pull_requests()
+        if not dry_run:
+            repo.account()  # refuse at once without a login
+        requests = repo.pull_requests()
         if unknown := sorted(set(merge) - {it.number for it in requests}):
             numbers = some([str(it.number) for it in requests]) or "none"
             raise UserError(f"{repo.name} has no open request {unknown[0]}. Open are: {numbers}.")
         for request in requests:
             own = mirror.update()  # the last merge may have taken this one's name
             commit, paths, verdict = _judged(repo, own, mirror.head, request, progress)
-            if me and (me, (text := verdict.comment(commit).strip())) not in request.comments:
-                repo.comment(request.number, text)
+            if not dry_run:
+                repo.comment(request.number, verdict.comment(commit).strip())
             merges = verdict.action != "refused" and (merge_all or request.number in merge)
             failure = _merge(repo, request, commit, paths) if merges else None
             reviews.append(

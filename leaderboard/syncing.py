@@ -91,10 +91,7 @@ def _exchange(
     folder: Path, hub: Repo, head: str, restrictions: list[str], progress: Progress
 ) -> tuple[list[str], list[str]]:
     present, files = hub.files(head), board_files(hub, head)
-    theirs = {
-        path: it.lfs.sha256 if it.lfs else file_digest(hub.download(path, head))
-        for path, it in files.items()
-    }
+    theirs = {path: hub.sha256(it, head) for path, it in files.items()}
     # A repo that was emptied, or made anew, must not empty the folder too.
     ours, agreed = _hashes(folder), _agreed(folder, hub.name) if MANIFEST in files else {}
     differing = sorted(it for it in {*ours, *theirs} if ours.get(it) != theirs.get(it))

@@ -189,6 +189,23 @@ def test_a_merge_whose_answer_was_lost_counts(hub, board, submit):
     assert leaderboard.review(BOARD, merge=[1])[0].merged
 
 
+def test_a_request_or_comment_whose_answer_was_lost_is_not_repeated(hub, board, submit):
+    requests = hub.dataset(REPO).requests
+    hub.faults.append(Fault("POST .*/commit/", 502, after_doing_it=True))
+    url = submit("ann", "Mine").url
+    assert url.endswith("/1") and submit("ann", "Mine").url == url and len(requests) == 1
+    assert submit("ann", "Mine", 1).url.endswith("/2")  # other boxes under the same title
+
+    hub.faults.append(Fault("POST .*/comment", 502, after_doing_it=True))
+    leaderboard.review(BOARD, merge=[1])
+    assert len(requests[1].comments) == 1
+
+    hub.faults.append(Fault("POST .*/commit/", 502, after_doing_it=True))
+    with logged_in("ann"):
+        leaderboard.retract(BOARD, "Mine")
+    assert len(requests) == 3
+
+
 def test_an_address_is_not_taken_for_a_folder(free, runs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match="not its address"):

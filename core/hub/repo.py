@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from ..errors import UserError
+from ..files import file_digest
 from .failures import NotFound, Retrying
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Repo:
         self.name, self._kind, self._cache = name, kind, cache
         self._api = HfApi(library_name="oddroad")
         self._retrying = Retrying(name)
+        self._account: str | None = None
 
     @property
     def url(self) -> str:
@@ -61,7 +63,9 @@ class Repo:
         """Who is logged in."""
         if not self.token:
             raise UserError(f"Writing to {self.name} needs a login. Run `hf auth login`.")
-        return self._call(lambda name, repo_type: self._api.whoami())["name"]
+        if self._account is None:
+            self._account = str(self._retrying(self._api.whoami)["name"])
+        return self._account
 
     def state(self) -> State | None:
         """None if there is no such repo, or none that this login may see."""
@@ -92,6 +96,10 @@ class Repo:
         """The cached file. It lies in a folder that is named after its commit."""
         options = {"filename": path, "revision": revision, "cache_dir": self._cache}
         return Path(self._call(self._api.hf_hub_download, **options))
+
+    def sha256(self, file: "RepoFile", commit: str) -> str:
+        """The Hub states it only of large files."""
+        return file.lfs.sha256 if file.lfs else file_digest(self.download(file.path, commit))
 
     def ever_held(self, names: Collection[str]) -> Iterator[tuple[str, Path]]:
         """Each content that a file of these names has had, in any folder, branch or request."""
@@ -128,10 +136,16 @@ class Repo:
     def propose(
         self, files: Mapping[str, Path], removed: Sequence[str], title: str, parent: str
     ) -> int:
-        """Open a pull request, which needs no right to write, and return its number."""
+        """The number of a pull request with this change. Opening one needs no right to write.
+
+        Each try first looks for one that is open already: an earlier answer may have been lost.
+        """
         from huggingface_hub import CommitOperationAdd
 
         def create(name: str, repo_type: str) -> int | None:
+            for request in self.pull_requests(title):
+                if self._is_own_proposal(request, files, removed, parent):
+                    return request.number
             added = [CommitOperationAdd(*each) for each in files.items()]  # each serves one try
             options = _change(added, removed, title, parent)
             return self._api.create_commit(
@@ -142,25 +156,48 @@ class Repo:
             raise UserError(f"{self.name} holds just this already, so there is nothing to propose.")
         return number
 
-    def pull_requests(self) -> list[PullRequest]:
-        """The open ones, the oldest first."""
-        from huggingface_hub import DiscussionComment
+    def _is_own_proposal(
+        self, request: PullRequest, files: Mapping[str, Path], removed: Sequence[str], parent: str
+    ) -> bool:
+        if request.author != self.account() or not request.into_main:
+            return False
+        commit, *earlier = self.history(request.revision)
+        held = self.files(commit)
+        if earlier[:1] != [parent] or not held.keys().isdisjoint(removed):
+            return False
+        return all(
+            path in held and self.sha256(held[path], commit) == file_digest(file)
+            for path, file in files.items()
+        )
 
+    def pull_requests(self, title: str | None = None) -> list[PullRequest]:
+        """The open ones, or those of them with this title, the oldest first."""
         wanted = {"discussion_type": "pull_request", "discussion_status": "open"}
         found = self._call(_listed(self._api.get_repo_discussions), **wanted)
-        requests = []
-        for number in sorted(each.num for each in found):
-            it = self._call(self._api.get_discussion_details, discussion_num=number)
-            said = [(e.author, e.content) for e in it.events if isinstance(e, DiscussionComment)]
-            into_main = it.target_branch in ("main", "refs/heads/main")
-            requests.append(PullRequest(number, it.author, into_main, said))
-        return requests
+        numbers = sorted(it.num for it in found if title in (None, it.title))
+        return [self._pull_request(number) for number in numbers]
+
+    def _pull_request(self, number: int) -> PullRequest:
+        from huggingface_hub import DiscussionComment
+
+        details = self._call(self._api.get_discussion_details, discussion_num=number)
+        comments = [
+            (it.author, it.content) for it in details.events if isinstance(it, DiscussionComment)
+        ]
+        into_main = details.target_branch in ("main", "refs/heads/main")
+        return PullRequest(number, details.author, into_main, comments)
 
     def request_url(self, number: int) -> str:
         return f"{self.url}/discussions/{number}"
 
     def comment(self, number: int, text: str) -> None:
-        self._call(self._api.comment_discussion, discussion_num=number, comment=text)
+        """Say this once, however often it is tried or asked for."""
+
+        def say(name: str, repo_type: str) -> None:
+            if (self.account(), text) not in self._pull_request(number).comments:
+                self._api.comment_discussion(name, number, text, repo_type=repo_type)
+
+        self._call(say)
 
     def merge(self, number: int) -> None:
         """Whatever the request holds by now: the Hub cannot be told which commit was meant."""
