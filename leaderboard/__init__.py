@@ -2,13 +2,13 @@
 
 from .entries import About
 from .git_requests import review_commit
-from .hub_requests import review
+from .hub.publishing import publish
+from .hub.reviewing import review
+from .hub.submitting import retract, submit
+from .hub.syncing import sync
 from .keeping import add, init, vouch, withdraw
-from .publishing import publish
+from .ranking import CarStanding, Standing
 from .site import build
-from .standings import CarStanding, Standing
-from .submitting import retract, submit
-from .syncing import sync
 
 __all__ = [
     "About",

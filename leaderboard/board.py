@@ -21,7 +21,7 @@ from ..core.folders import Manifest, own_folder
 from ..core.hub import Address, cache_folder
 from ..core.records import Record, read_json, to_json
 from .entries import EntryFile
-from .text import slug
+from .entries.text import slug
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from ..core.engine import Progress, silent
 from ..core.errors import UserError
 from ..core.files import PathLike
 from .board import Board
+from .hub.mirror import Restore, restored
 from .judging import Change, Verdict, judge, refused
-from .mirror import Restore, restored
 
 _PLAIN, _ABSENT = "100644", "000000"
 

@@ -9,10 +9,9 @@ from ..core.errors import UserError, some
 from ..core.records import Record
 from .board import ENTRY_PATH, Board, Track
 from .entries import BadEntry, EntryFile, blamed_on
-from .limits import Limits
-from .ranking import rank
-from .standings import CarStanding, Standing
-from .text import printable
+from .entries.limits import Limits
+from .entries.text import printable
+from .ranking import CarStanding, Standing, rank
 
 
 class Change(NamedTuple):

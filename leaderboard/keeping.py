@@ -13,8 +13,8 @@ from ..core.files import PathLike, inside, write_atomic
 from ..core.records import settings_from
 from .board import LABELS, Board, BoardSettings, Track
 from .entries import About
+from .entries.text import MAX_NAME, check_line, tidy
 from .packing import packed
-from .text import MAX_NAME, check_line, tidy
 
 WORKFLOW = ".github/workflows/leaderboard.yml"
 

@@ -17,9 +17,9 @@ from ..core.errors import UserError
 from ..core.files import PathLike
 from ..core.folders import kind_of
 from ..core.records import settings_from
-from .baselines import BASELINES
-from .entries import About, Entry, EntryFile, encode_entry, public
-from .text import check_impersonal, tidy
+from .entries import About, Entry, EntryFile, encode_entry, without_paths
+from .entries.text import check_impersonal, tidy
+from .ranking.baselines import BASELINES
 
 
 def packed(
@@ -51,7 +51,8 @@ def packed(
         per_prompt = [with_fields(per_prompt[0], prompt=prompt)]
     if run and about.precision not in (None, run.manifest.detector.precision):
         raise UserError(f"{predictions} has recorded another precision. Leave out --precision.")
-    entry = replace(entry, detector=public(run.manifest.detector) if run else _unnamed(per_prompt))
+    detector = without_paths(run.manifest.detector) if run else _unnamed(per_prompt)
+    entry = replace(entry, detector=detector)
     for text in (entry.name, *entry.prompts):
         check_impersonal("The name or a prompt", text)
     entry.check()

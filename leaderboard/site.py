@@ -16,12 +16,11 @@ from ..core.files import PathLike, inside, write_atomic
 from ..core.folders import Manifest, own_folder
 from ..core.records import to_json
 from .board import Board
-from .cache import tidy_cache
-from .mirror import Restore, opened
-from .overall import overall
-from .ranking import Table, rank
-from .standings import CarStanding, Standing
-from .text import slug
+from .entries.text import slug
+from .hub.mirror import Restore, opened
+from .ranking import CarStanding, Standing, Table, rank
+from .ranking.cache import tidy_cache
+from .ranking.overall import overall
 
 # Format 1's columns keep their places.
 _FIRST = ("name", "release", "rank", "auprc", "auprc_low", "auprc_high", "worst_auprc")

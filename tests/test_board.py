@@ -26,9 +26,10 @@ from oddroad.benchmark.truth import Truth
 from oddroad.core.errors import UserError
 from oddroad.core.files import file_digest
 from oddroad.core.hub import cache_folder
-from oddroad.leaderboard import About, cache, scoring
-from oddroad.leaderboard.baselines import place_prior, random_boxes
-from oddroad.leaderboard.text import without_path
+from oddroad.leaderboard import About
+from oddroad.leaderboard.entries.text import without_path
+from oddroad.leaderboard.ranking import cache, scoring
+from oddroad.leaderboard.ranking.baselines import place_prior, random_boxes
 
 pytestmark = pytest.mark.usefixtures("hub")  # which gives each test a cache of its own
 

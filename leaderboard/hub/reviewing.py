@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..benchmark.sharing import check_upload
-from ..core.engine import Progress, silent
-from ..core.errors import UserError, some
-from ..core.files import PathLike
-from ..core.hub import NotFound, PullRequest, Repo
-from ..core.records import Record
-from .board import Board
-from .judging import Change, Verdict, judge, refused
+from ...benchmark.sharing import check_upload
+from ...core.engine import Progress, silent
+from ...core.errors import UserError, some
+from ...core.files import PathLike
+from ...core.hub import NotFound, PullRequest, Repo
+from ...core.records import Record
+from ..board import Board
+from ..judging import Change, Verdict, judge, refused
 from .mirror import Restore, mirrored, restored
 from .submitting import hub_account
 

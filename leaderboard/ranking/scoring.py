@@ -6,23 +6,23 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..benchmark.analyses import Assessment
-from ..benchmark.cars import CarAssessment, CarScorer
-from ..benchmark.evaluating import assessed, scorer_for
-from ..benchmark.predictions import Predictions
-from ..benchmark.scoring import Scorer
-from ..benchmark.scoring.scorer import headline_draws
-from ..cards import render
-from ..cards.reports.cars import CarsView
-from ..cards.reports.views import DetectorView, ReleaseView
-from ..core.errors import UserError
-from ..core.files import digest, file_digest
-from ..core.records import Record
+from ...benchmark.analyses import Assessment
+from ...benchmark.cars import CarAssessment, CarScorer
+from ...benchmark.evaluating import assessed, scorer_for
+from ...benchmark.predictions import Predictions
+from ...benchmark.scoring import Scorer
+from ...benchmark.scoring.scorer import headline_draws
+from ...cards import render
+from ...cards.reports.cars import CarsView
+from ...cards.reports.views import DetectorView, ReleaseView
+from ...core.errors import UserError
+from ...core.files import digest, file_digest
+from ...core.records import Record
+from ..board import Track
+from ..entries import BadEntry, Entry, EntryFile, blamed_on
+from ..entries.limits import Limits
 from .baselines import BASELINES
-from .board import Track
 from .cache import remembered
-from .entries import BadEntry, Entry, EntryFile, blamed_on
-from .limits import Limits
 from .standings import CarStanding, Standing, car_standing, street_standing
 
 

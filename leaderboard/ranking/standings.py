@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..benchmark import coco_classes
-from ..benchmark.analyses import Assessment
-from ..benchmark.cars import CarAssessment
-from ..benchmark.detectors import PROMPTS
-from ..core.records import Record
-from .entries import Entry
+from ...benchmark import coco_classes
+from ...benchmark.analyses import Assessment
+from ...benchmark.cars import CarAssessment
+from ...benchmark.detectors import PROMPTS
+from ...core.records import Record
+from ..entries import Entry
 
 OWN_PROMPTS, TRAINED, SEARCHED = "its own prompts", "trained on the scenes", "found by search"
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..benchmark.predictions import MAX_BOXES
+from ...benchmark.predictions import MAX_BOXES
 from .thrift import BINARY, I32, I64, LIST, STRUCT, Place, read_struct
 
 MAX_PROMPTS = 20

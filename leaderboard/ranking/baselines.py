@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..benchmark.analyses.assessment import Objects
-from ..benchmark.predictions import Predictions
-from ..benchmark.scoring.matching import NMS_IOU, overlaps, survivors
-from ..benchmark.truth import Floats, Truth
+from ...benchmark.analyses.assessment import Objects
+from ...benchmark.predictions import Predictions
+from ...benchmark.scoring.matching import NMS_IOU, overlaps, survivors
+from ...benchmark.truth import Floats, Truth
 
 RANDOM, PRIOR = "Random boxes", "Place prior"
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from ..core.engine import Progress, Stage, one_by_one, silent
-from ..core.errors import UserError
-from ..core.files import PathLike, atomic_file, write_atomic
-from ..core.folders import MANIFEST, kind_of
-from ..core.hub import Address, Repo
-from .board import BOARD_PATH, ENTRY_PATH, Board
-from .limits import MAX_BYTES
+from ...core.engine import Progress, Stage, one_by_one, silent
+from ...core.errors import UserError
+from ...core.files import PathLike, atomic_file, write_atomic
+from ...core.folders import MANIFEST, kind_of
+from ...core.hub import Address, Repo
+from ..board import BOARD_PATH, ENTRY_PATH, Board
+from ..entries.limits import MAX_BYTES
 
 if TYPE_CHECKING:
     from huggingface_hub import RepoFile

@@ -3,15 +3,15 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..benchmark.sharing import check_upload
-from ..benchmark.uploading import Upload
-from ..cards import render
-from ..core.engine import Progress, silent
-from ..core.files import PathLike, digest, file_digest, write_atomic
-from ..core.hub import Repo
-from ..core.records import Record
+from ...benchmark.sharing import check_upload
+from ...benchmark.uploading import Upload
+from ...cards import render
+from ...core.engine import Progress, silent
+from ...core.files import PathLike, digest, file_digest, write_atomic
+from ...core.hub import Repo
+from ...core.records import Record
+from ..site import SiteManifest, build
 from .mirror import Restore
-from .site import SiteManifest, build
 
 
 class PublishedSite(Record, frozen=True, kw_only=True):

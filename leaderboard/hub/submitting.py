@@ -3,19 +3,19 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..benchmark.readers import BoxFormat
-from ..benchmark.release import Release
-from ..benchmark.sharing import check_upload
-from ..core.engine import Progress, silent
-from ..core.errors import UserError, some
-from ..core.files import PathLike
-from ..core.hub import Repo
-from ..core.records import Record
-from .entries import About
-from .judging import Change, Verdict, admit
+from ...benchmark.readers import BoxFormat
+from ...benchmark.release import Release
+from ...benchmark.sharing import check_upload
+from ...core.engine import Progress, silent
+from ...core.errors import UserError, some
+from ...core.files import PathLike
+from ...core.hub import Repo
+from ...core.records import Record
+from ..entries import About
+from ..entries.text import tidy
+from ..judging import Change, Verdict, admit
+from ..packing import packed
 from .mirror import mirrored
-from .packing import packed
-from .text import tidy
 
 
 class Submission(Record, frozen=True):

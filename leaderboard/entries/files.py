@@ -1,103 +1,26 @@
-"""An entry: one Parquet file of raw predictions, with its description in the file's metadata."""
+"""Writing and reading an entry's Parquet file. Its description lies in the file's metadata."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..benchmark.predictions import Predictions
-from ..benchmark.run import DetectorSettings
-from ..benchmark.versions import Sha256
-from ..core.errors import UserError
-from ..core.models import ModelRef
-from ..core.records import Record
-from .limits import MAX_PROMPTS, Limits, Refused
-from .text import MAX_NAME, check_impersonal, check_line, check_link, printable, tidy, without_path
+from ...benchmark.predictions import Predictions
+from ...core.errors import UserError
+from .description import Entry, without_paths
+from .limits import Limits, Refused
+from .text import printable
 
 _KEY = b"oddroad"
 _BOX = ("x", "y", "width", "height")
 _COLUMNS = [("prompt", pa.int32()), ("image", pa.int32())]
 _COLUMNS += [(column, pa.float64()) for column in (*_BOX, "score")]
-_MAX_LINKS, _MAX_CLASSES, _MAX_PROMPT, _MAX_PIXEL = 5, 10_000, 4000, 1e12
+_MAX_PIXEL = 1e12
 _UPSET = (pa.ArrowException, OSError, ValueError, ArithmeticError, LookupError, RecursionError)
-
-Precision = Literal["fp32", "bf16", "fp16", "int8", "mixed"]
-
-
-class About(Record, frozen=True, kw_only=True, omit_defaults=True):
-    """What an author says of an entry. Nothing here is checked against the predictions."""
-
-    version: str | None = None
-    links: tuple[str, ...] = ()
-    licence: str | None = None
-    precision: Precision | None = None
-    """For predictions files. A run has recorded its own."""
-    training_data: str | None = None
-    trained_on_scenes: bool = False
-    run_by: str | None = None
-
-    def check(self) -> None:
-        if len(self.links) > _MAX_LINKS:
-            raise UserError(f"--link may be given {_MAX_LINKS} times at most.")
-        texts = [
-            ("--version", self.version),
-            ("--licence", self.licence),
-            ("--training-data", self.training_data),
-            ("--run-by", self.run_by),
-            *(("--link", it) for it in self.links),
-        ]
-        for option, text in texts:
-            if text is not None:
-                check_line(option, text)
-                check_impersonal(option, text)
-        for link in self.links:
-            check_link(link)
-
-
-class Entry(Record, frozen=True, omit_defaults=True):
-    """It has no place for `verified`, which is the maintainer's word and kept elsewhere."""
-
-    name: str
-    fingerprint: Sha256
-    detector: DetectorSettings | None
-    """None for predictions files that name no prompts."""
-    about: About = About()
-    account: str | None = None
-    """Who may replace it by a pull request: `hf:LOGIN` or `git:LOGIN`."""
-    classes: tuple[str, ...] = ()
-    """On SCROD, what the column `label` counts in."""
-
-    @property
-    def prompts(self) -> tuple[str, ...]:
-        return self.detector.prompts if self.detector else ()
-
-    def check(self) -> None:
-        check_line("--name", self.name, MAX_NAME)
-        if self.name != tidy(self.name):
-            raise UserError("--name has spaces to spare, or is not in Unicode's form NFC.")
-        self.about.check()
-        if self.account is not None:
-            check_line("The login", self.account, MAX_NAME)
-        if len(self.prompts) > MAX_PROMPTS or len(self.classes) > _MAX_CLASSES:
-            raise UserError(f"It may have {MAX_PROMPTS} prompts and {_MAX_CLASSES:,} classes.")
-        texts = [*self.prompts, *self.classes]
-        if detector := self.detector:
-            texts += [detector.name, detector.precision]
-            texts += msgspec.structs.astuple(detector.model) if detector.model else ()
-        if any(len(it) > _MAX_PROMPT or not tidy(it).isprintable() for it in texts):
-            raise UserError(
-                f"A prompt, class or model has {_MAX_PROMPT} printable letters at most."
-            )
-
-
-def public(detector: DetectorSettings) -> DetectorSettings:
-    model = detector.model and ModelRef(*map(without_path, msgspec.structs.astuple(detector.model)))
-    return msgspec.structs.replace(detector, name=without_path(detector.name), model=model)
 
 
 def encode_entry(entry: Entry, per_prompt: Sequence[Predictions]) -> bytes:
@@ -151,7 +74,9 @@ class EntryFile:
             self.entry = msgspec.json.decode(schema.metadata[_KEY], type=Entry)
             self.entry.check()
             stored = self.entry.detector  # format 1 kept a model's path
-            self.entry = msgspec.structs.replace(self.entry, detector=stored and public(stored))
+            self.entry = msgspec.structs.replace(
+                self.entry, detector=stored and without_paths(stored)
+            )
             self.names_a_path = stored != self.entry.detector
             if not schema.equals(_schema(self.entry)):
                 raise Refused(f"its columns are not {', '.join(_schema(self.entry).names)}")

@@ -5,8 +5,8 @@ import unicodedata
 from pathlib import PureWindowsPath
 from urllib.parse import urlsplit
 
-from ..core.errors import UserError
-from ..core.files import digest
+from ...core.errors import UserError
+from ...core.files import digest
 
 MAX_NAME, MAX_TEXT = 80, 300
 

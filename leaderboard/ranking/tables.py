@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..benchmark.truth import Floats
-from ..core.engine import Progress, Stage, one_by_one
+from ...benchmark.truth import Floats
+from ...core.engine import Progress, Stage, one_by_one
+from ..board import Board, Track
+from ..entries import BadEntry
 from .baselines import BASELINES, PRIOR, RANDOM
-from .board import Board, Track
-from .entries import BadEntry
 from .scoring import Scored, TrackScorer
 
 _GOOD_PRIOR = 0.25

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..benchmark.scoring.resampling import interval
-from ..core.records import Record
-from .ranking import Table, shared_ranks
+from ...benchmark.scoring.resampling import interval
+from ...core.records import Record
+from ..entries.text import slug
 from .scoring import Scored
-from .text import slug
+from .tables import Table, shared_ranks
 
 
 class Overall(Record, frozen=True, kw_only=True):

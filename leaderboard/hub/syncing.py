@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from ..benchmark.sharing import RECEIPT, check_upload
-from ..cards.rendering import Verbatim, render
-from ..core.engine import Progress, silent
-from ..core.errors import UserError, log, some
-from ..core.files import PathLike, file_digest, write_atomic
-from ..core.folders import MANIFEST, kind_of
-from ..core.hub import Repo
-from ..core.records import Record, read_json, to_json
-from .board import BOARD_PATH, LABELS, Board, check_folder
-from .entries import BadEntry
+from ...benchmark.sharing import RECEIPT, check_upload
+from ...cards.rendering import Verbatim, render
+from ...core.engine import Progress, silent
+from ...core.errors import UserError, log, some
+from ...core.files import PathLike, file_digest, write_atomic
+from ...core.folders import MANIFEST, kind_of
+from ...core.hub import Repo
+from ...core.records import Record, read_json, to_json
+from ..board import BOARD_PATH, LABELS, Board, check_folder
+from ..entries import BadEntry
 from .mirror import board_files, fetch, repo_of
 
 _SYNCED, _CARD = ".oddroad-synced", "README.md"
