@@ -20,7 +20,8 @@ from ..core.files import PathLike, digest, file_digest, inside, read_bytes, writ
 from ..core.folders import Manifest, own_folder
 from ..core.hub import Address, cache_folder
 from ..core.records import Record, read_json, to_json
-from .entries import EntryFile
+from .entries import EntryFile, blamed_on
+from .entries.limits import Limits
 from .entries.text import slug
 
 T = TypeVar("T")
@@ -142,8 +143,20 @@ class Track:
         """An entry's path in the board."""
         return f"releases/{self.key}/entries/{file.name}"
 
+    @property
+    def limits(self) -> Limits:
+        return Limits.of(self.release.counts.samples)
+
+    def content(self, file: Path) -> bytes:
+        """An entry's bytes, unless they are too many."""
+        with blamed_on(file.name):
+            return self.limits.read(file)
+
+    def parse(self, file_name: str, data: bytes) -> EntryFile:
+        return EntryFile(file_name, data, self.identity.fingerprint, self.release.counts.samples)
+
     def read(self, file: Path) -> EntryFile:
-        return EntryFile.read(file, self.identity.fingerprint, self.release.counts.samples)
+        return self.parse(file.name, self.content(file))
 
 
 def _hide_from_git(track: Path) -> None:
@@ -193,14 +206,10 @@ class Board:
         def is_meant(it: Identity) -> bool:
             return release in (None, it.name, str(it)) or it.fingerprint.startswith(release or "-")
 
-        files = [(it, it.entry_file(name)) for it in self.tracks if is_meant(it.identity)]
+        tracks = [it for it in self.tracks if is_meant(it.identity)]
+        files = [(it, it.entry_file(name)) for it in tracks]
         # A damaged entry has no name but its file's.
-        files += [
-            (it, file)
-            for it in self.tracks
-            for file in it.entry_files()
-            if file.name == name and is_meant(it.identity)
-        ]
+        files += [(it, file) for it in tracks for file in it.entry_files() if file.name == name]
         if found := [(track, file) for track, file in files if file.exists()]:
             return found
         known = some([str(it.identity) for it in self.tracks]) or "none"

@@ -8,8 +8,7 @@ from ..core.engine import Progress
 from ..core.errors import UserError, some
 from ..core.records import Record
 from .board import ENTRY_PATH, Board, Track
-from .entries import BadEntry, EntryFile, blamed_on
-from .entries.limits import Limits
+from .entries import BadEntry, blamed_on
 from .entries.text import printable
 from .ranking import CarStanding, Standing, rank
 
@@ -63,18 +62,18 @@ def admit(board: Board, changes: Sequence[Change], account: str, progress: Progr
         raise Refusal(f"The board has no table for this release. Its releases: {known}.")
     is_there, release = (track.folder / "entries" / file_name).exists(), str(track.identity)
     name = _own_name(track, file_name, account)
-    for other in () if is_there else board.tracks:
-        _own_name(other, file_name, account)
+    if not is_there:
+        for other in board.tracks:
+            _own_name(other, file_name, account)
     if change.size is None:
         if not is_there:
             raise Refusal(f"{change.path} is no longer on the board.")
         return Verdict(action="withdraws", name=name, release=release)
 
-    images = track.release.counts.samples
     with blamed_on(file_name):
-        Limits.of(images).check_size(change.size)
+        track.limits.check_size(change.size)
     data = change.read()
-    entry = EntryFile(file_name, data, track.identity.fingerprint, images).entry
+    entry = track.parse(file_name, data).entry
     if entry.account != account:
         raise Refusal(
             f"The entry names {entry.account or 'nobody'} as its author, and {account} sent it. "

@@ -20,7 +20,7 @@ from .entries.text import slug
 from .hub.mirror import Restore, opened
 from .ranking import CarStanding, Standing, Table, rank
 from .ranking.cache import tidy_cache
-from .ranking.overall import overall
+from .ranking.overall import Overall, overall
 
 # Format 1's columns keep their places.
 _FIRST = ("name", "release", "rank", "auprc", "auprc_low", "auprc_high", "worst_auprc")
@@ -54,7 +54,7 @@ def build(
     for table in scored:
         for fault in table.bad:
             log.warning(f"{table.track.identity}: {fault}")
-    return [each.line for table in scored for each in table.entries]
+    return _lines(scored)
 
 
 def _files(board: Board, scored: Sequence[Table]) -> dict[str, bytes]:
@@ -65,7 +65,7 @@ def _files(board: Board, scored: Sequence[Table]) -> dict[str, bytes]:
             "Name the overall table's again: oddroad leaderboard init BOARD --overall REL ..."
         )
     named = [by_release[it] for it in board.settings.overall]
-    lines, means = [each.line for table in scored for each in table.entries], overall(named)
+    means = overall(named)
     shared = {"settings": board.settings, "tables": scored, "slug": slug, "meaning": MEANING}
 
     def page(template: str, root: str = "", **values: object) -> bytes:
@@ -75,19 +75,8 @@ def _files(board: Board, scored: Sequence[Table]) -> dict[str, bytes]:
         "index.html": page("board", overall=means, named=named),
         "submit.html": page("site-submit", prompts=PROMPTS),
         "site.js": static("site.js"),
-        "leaderboard.csv": _csv(lines),
-        "leaderboard.json": to_json(
-            {
-                "entries": lines,
-                "overall": {"releases": [it.track.identity for it in named], "entries": means},
-                "baselines": [each.line for table in scored for each in table.baselines],
-                "unreadable": [
-                    {"release": str(table.track.identity), "file": it.file, "cause": it.cause}
-                    for table in scored
-                    for it in table.bad
-                ],
-            }
-        ),
+        "leaderboard.csv": _csv(_lines(scored)),
+        "leaderboard.json": _json(scored, named, means),
     }
     detectors = defaultdict[str, list[tuple[Table, int]]](list)
     for table in scored:
@@ -98,6 +87,26 @@ def _files(board: Board, scored: Sequence[Table]) -> dict[str, bytes]:
     for name, places in detectors.items():
         files[f"detectors/{name}.html"] = page("site-detector", "../", places=places)
     return files
+
+
+def _lines(scored: Sequence[Table]) -> list[Standing | CarStanding]:
+    return [each.line for table in scored for each in table.entries]
+
+
+def _json(scored: Sequence[Table], named: Sequence[Table], means: Sequence[Overall]) -> bytes:
+    unreadable = [
+        {"release": str(table.track.identity), "file": it.file, "cause": it.cause}
+        for table in scored
+        for it in table.bad
+    ]
+    return to_json(
+        {
+            "entries": _lines(scored),
+            "overall": {"releases": [it.track.identity for it in named], "entries": means},
+            "baselines": [each.line for table in scored for each in table.baselines],
+            "unreadable": unreadable,
+        }
+    )
 
 
 def _csv(lines: Sequence[Standing | CarStanding]) -> bytes:

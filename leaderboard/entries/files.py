@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -74,19 +73,13 @@ class EntryFile:
             self.entry = msgspec.json.decode(schema.metadata[_KEY], type=Entry)
             self.entry.check()
             stored = self.entry.detector  # format 1 kept a model's path
-            self.entry = msgspec.structs.replace(
-                self.entry, detector=stored and without_paths(stored)
-            )
-            self.names_a_path = stored != self.entry.detector
+            shown = stored and without_paths(stored)
+            self.entry = msgspec.structs.replace(self.entry, detector=shown)
+            self.names_a_path = shown != stored
             if not schema.equals(_schema(self.entry)):
                 raise Refused(f"its columns are not {', '.join(_schema(self.entry).names)}")
             if self.entry.fingerprint != fingerprint:
                 raise Refused("it was made on another release than its folder's")
-
-    @classmethod
-    def read(cls, path: Path, fingerprint: str, images: int) -> "EntryFile":
-        with blamed_on(path.name):
-            return cls(path.name, Limits.of(images).read(path), fingerprint, images)
 
     def predictions(self) -> list[Predictions]:
         entry = self.entry

@@ -58,12 +58,7 @@ def sync(
             hub.create()
             state = check_upload(hub, restrictions, public)
             assert state
-        present = hub.files(state.head)
-        kind = (
-            kind_of(hub.download(MANIFEST, state.head).parent) if MANIFEST in present else "board"
-        )
-        if RECEIPT in present or kind != "board":
-            raise UserError(f"{hub.name} holds something else than a board. Choose another repo.")
+        _check_holds_nothing_else(hub, state.head)
         if not is_new and own.settings.repo != hub.name:
             own.write_settings(replace(own.settings, repo=hub.name))
         sent, fetched = _exchange(own.folder, hub, state.head, restrictions, progress)
@@ -74,6 +69,13 @@ def sync(
             hub.make_public()
     is_public = public or state.is_public
     return Synced(repo=hub.name, url=hub.url, public=is_public, sent=sent, fetched=fetched)
+
+
+def _check_holds_nothing_else(hub: Repo, head: str) -> None:
+    present = hub.files(head)
+    is_other = MANIFEST in present and kind_of(hub.download(MANIFEST, head).parent) != "board"
+    if is_other or RECEIPT in present:
+        raise UserError(f"{hub.name} holds something else than a board. Choose another repo.")
 
 
 def _restrictions(board: Board) -> list[str]:
@@ -90,7 +92,8 @@ def _restrictions(board: Board) -> list[str]:
 def _exchange(
     folder: Path, hub: Repo, head: str, restrictions: list[str], progress: Progress
 ) -> tuple[list[str], list[str]]:
-    present, files = hub.files(head), board_files(hub, head)
+    """Returns the paths that were sent, and those that were fetched."""
+    files = board_files(hub, head)
     theirs = {path: hub.sha256(it, head) for path, it in files.items()}
     # A repo that was emptied, or made anew, must not empty the folder too.
     ours, agreed = _hashes(folder), _agreed(folder, hub.name) if MANIFEST in files else {}
@@ -110,27 +113,37 @@ def _exchange(
             log.info(f"{path} was removed from {hub.name}, and so from {folder}.")
     Board(folder).keep_restricted_out_of_git()
     if sent:
-        with TemporaryDirectory() as scratch:
-            added = {path: folder / path for path in sent if path in ours}
-            if _CARD not in present:
-                added[_CARD] = Path(scratch, _CARD)
-                write_atomic(
-                    added[_CARD], render("board-card.md", repo=Verbatim(hub.name)).encode()
-                )
-            operations = []
-            for path, file in added.items():
-                operations.append(hub.send(path, file))
-                progress("Uploading", len(operations), len(added))
-            check_upload(hub, restrictions, make_public=False)
-            removed = [it for it in sent if it not in ours]
-            arrived = hub.files(hub.commit(operations, removed, "Update the board", head))
-        if lost := sorted(added.keys() - arrived.keys()):
-            raise UserError(
-                f"These did not arrive in {hub.name}: {some(lost)}.\n"
-                "If its .gitignore names them, mend that. Then repeat the command."
-            )
+        added = {path: folder / path for path in sent if path in ours}
+        removed = [path for path in sent if path not in ours]
+        _commit(hub, head, added, removed, restrictions, progress)
     write_atomic(folder / _SYNCED, to_json(_Agreed(hub.name, _hashes(folder))))
     return sent, fetched
+
+
+def _commit(
+    hub: Repo,
+    head: str,
+    added: dict[str, Path],
+    removed: list[str],
+    restrictions: list[str],
+    progress: Progress,
+) -> None:
+    """A repo without a card also gets one."""
+    with TemporaryDirectory() as scratch:
+        if _CARD not in hub.files(head):
+            added = {**added, _CARD: Path(scratch, _CARD)}
+            write_atomic(added[_CARD], render("board-card.md", repo=Verbatim(hub.name)).encode())
+        operations = []
+        for path, file in added.items():
+            operations.append(hub.send(path, file))
+            progress("Uploading", len(operations), len(added))
+        check_upload(hub, restrictions, make_public=False)
+        arrived = hub.files(hub.commit(operations, removed, "Update the board", head))
+    if lost := sorted(added.keys() - arrived.keys()):
+        raise UserError(
+            f"These did not arrive in {hub.name}: {some(lost)}.\n"
+            "If its .gitignore names them, mend that. Then repeat the command."
+        )
 
 
 def _hashes(folder: Path) -> dict[str, str]:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
+from ... import core
 from ...core.files import clear_partials, digest, write_atomic
 from ...core.hub import cache_folder
 
@@ -24,7 +25,7 @@ _KEPT_FOR = 30 * 24 * 3600  # seconds
 @cache
 def scorer_version() -> str:
     """The hash of the code itself: nobody can forget to raise it."""
-    root = Path(__file__).parents[2]
+    root = Path(core.__file__).parents[1]
     files = (file for name in _FOLDERS for file in sorted((root / name).rglob("*")))
     parts = [digest(it.read_bytes()) for it in files if it.suffix in (".py", ".jinja")]
     return digest(" ".join([*parts, *map(version, _LIBRARIES)]).encode())[:16]

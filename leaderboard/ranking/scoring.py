@@ -19,8 +19,7 @@ from ...core.errors import UserError
 from ...core.files import digest, file_digest
 from ...core.records import Record
 from ..board import Track
-from ..entries import BadEntry, Entry, EntryFile, blamed_on
-from ..entries.limits import Limits
+from ..entries import BadEntry, Entry, blamed_on
 from .baselines import BASELINES
 from .cache import remembered
 from .standings import CarStanding, Standing, car_standing, street_standing
@@ -57,16 +56,11 @@ class TrackScorer:
         self._opening = threading.Lock()
 
     def file(self, path: Path) -> Scored:
-        with blamed_on(path.name):
-            data = Limits.of(self.track.release.counts.samples).read(path)
-        return self.entry(path.name, data)
+        return self.entry(path.name, self.track.content(path))
 
     def entry(self, file_name: str, data: bytes) -> Scored:
         def compute() -> Scored:
-            track = self.track
-            file = EntryFile(
-                file_name, data, track.identity.fingerprint, track.release.counts.samples
-            )
+            file = self.track.parse(file_name, data)
             per_prompt, scorer = file.predictions(), self._opened()
             with blamed_on(file_name):
                 return replace(self._reported(scorer, file.entry, per_prompt), sha256=sha256)
@@ -105,10 +99,8 @@ class TrackScorer:
         assessment = assessed(entry.name, scorer, per_prompt, entry.detector)
         if isinstance(assessment, CarAssessment):
             line = car_standing(entry, str(self.track.identity), assessment)
-            scored, section = (
-                Scored(car=line, draws=assessment.draws.tolist()),
-                CarsView([assessment]),
-            )
+            scored = Scored(car=line, draws=assessment.draws.tolist())
+            section = CarsView([assessment])
         else:
             view = DetectorView(assessment)
             if self.is_restricted:  # a map shows where the labels lie

@@ -1,5 +1,7 @@
 """An entry's line on the board, as the CSV and the JSON have it."""
 
+from typing import Any
+
 import numpy as np
 
 from ...benchmark import coco_classes
@@ -107,7 +109,8 @@ def car_standing(entry: Entry, release: str, assessment: CarAssessment) -> CarSt
 
 def _described(
     entry: Entry, release: str, standard: tuple[str, ...], called: str, is_searched: bool
-) -> dict:
+) -> dict[str, Any]:
+    """The fields of `Line` that need no score. The board's own prompts are `standard`."""
     detector, about = entry.detector, entry.about
     prompting = "fixed classes" if detector else "predictions file"
     if entry.prompts:  # prompts of one's own could have been chosen on the test set

@@ -76,8 +76,38 @@ def rank(
     board: Board, track: Track, progress: Progress, offered: Mapping[str, bytes] | None = None
 ) -> Table:
     """`offered` are files, by name, to score as if they were on the board."""
-    scorer, offered = TrackScorer(track), offered or {}
-    entries = [scorer.entry(name, data) for name, data in offered.items()]  # a fault is raised
+    scorer = TrackScorer(track)
+    entries, baselines, bad = _score_all(board, scorer, offered or {}, progress)
+    entries.sort(key=lambda it: (bool(it.line.unranked), -_merit(it), it.line.name))
+
+    every, ranked = [*entries, *baselines], sum(not it.line.unranked for it in entries)
+    values = np.array([_merit(each) for each in every])
+    leads, margin = values[:, None] - values[None, :], _margins(every)
+    margin[:ranked, :ranked] = _margins(every[:ranked])  # what has no rank must widen none of these
+    places = (1 + (-leads > margin)[:, :ranked].sum(axis=1)).tolist()
+    every = [
+        it if it.line.unranked else it.changed(rank=place)
+        for it, place in zip(every, places, strict=True)
+    ]
+    order = sorted(range(len(entries)), key=lambda at: every[at].line.rank or np.inf)
+    pairs = np.ix_(order, order)
+    return Table(
+        track=track,
+        is_restricted=scorer.is_restricted,
+        entries=[every[at] for at in order],
+        baselines=every[len(entries) :],
+        bad=bad,
+        leads=leads[pairs],
+        margins=margin[pairs],
+    )
+
+
+def _score_all(
+    board: Board, scorer: TrackScorer, offered: Mapping[str, bytes], progress: Progress
+) -> tuple[list[Scored], list[Scored], list[BadEntry]]:
+    """The entries, the baselines, and the board's unsound files. An unsound offer is raised."""
+    track = scorer.track
+    entries = [scorer.entry(name, data) for name, data in offered.items()]
 
     def score(job: Path | str) -> Scored | BadEntry:
         if isinstance(job, str):
@@ -92,27 +122,8 @@ def rank(
     jobs = [*names, *(file for file in track.entry_files() if file.name not in offered)]
     results = Stage(f"Scoring {track.identity}", one_by_one(score)).collect(jobs, progress)
     sound = [each for each in results if isinstance(each, Scored)]
-    baselines, entries = sound[: len(names)], [*entries, *sound[len(names) :]]
-    entries.sort(key=lambda it: (bool(it.line.unranked), -_merit(it), it.line.name))
-
-    every, count = [*entries, *baselines], sum(not it.line.unranked for it in entries)
-    values = np.array([_merit(each) for each in every])
-    leads, margin = values[:, None] - values[None, :], _margins(every)
-    margin[:count, :count] = _margins(every[:count])  # what has no rank must widen none of these
-    places = (1 + (-leads > margin)[:, :count].sum(axis=1)).tolist()
-    every = [
-        it if it.line.unranked else it.changed(rank=place)
-        for it, place in zip(every, places, strict=True)
-    ]
-    order = sorted(range(len(entries)), key=lambda at: every[at].line.rank or np.inf)
-    return Table(
-        track,
-        scorer.is_restricted,
-        [every[at] for at in order],
-        every[len(entries) :],
-        [each for each in results if isinstance(each, BadEntry)],
-        *(each[np.ix_(order, order)] for each in (leads, margin)),
-    )
+    bad = [each for each in results if isinstance(each, BadEntry)]
+    return entries + sound[len(names) :], sound[: len(names)], bad
 
 
 def _merit(scored: Scored) -> float:
