@@ -1,9 +1,9 @@
 """Running a detector over a release."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..core.errors import UserError, log
 from ..core.files import PathLike, atomic_file, file_digest
 from ..core.folders import kind_of, own_folder
 from ..core.journal import Journal
-from ..core.models import pinned
+from ..core.models import ModelRef, pinned
 from ..core.records import Record, write_json_list
 from . import coco_classes
 from .coco import CATEGORY
@@ -52,20 +52,12 @@ def detect(
 ) -> Run:
     """Store a detector's best boxes for each image and prompt. An unfinished run is continued."""
     release = Release.open(release)
-    earlier = RunManifest.read(out).detector.model if kind_of(Path(out)) == "run" else None
-    is_scrod = release.is_scrod
-    checked = Once(
-        lambda: CheckedDetector(
-            *load_detector(detector, model, precision, device), prompts, is_scrod
-        )
-    )
-    with pinned([earlier] if earlier else []):
+    checked = Once(partial(_checked, detector, model, precision, device, prompts, release.is_scrod))
+    with _pinned_to(_model_of(Path(out))):
         settings = checked().settings
-    with (
-        Workers(workers, scheduler, device, is_built_in(detector)) as crew,
-        pinned([settings.model] if settings.model else []),
-    ):
-        stage = cache(lambda: _detecting(release, checked, crew))
+    crew = Workers(workers, scheduler, device, is_built_in(detector))
+    with crew, _pinned_to(settings.model):
+        stage = cache(partial(_stage, release, checked, crew))  # a finished run loads no model
         manifest = RunManifest(
             detector=settings,
             release=release.identity,
@@ -74,49 +66,87 @@ def detect(
             witness=() if settings.model else _witness(release, stage()),
         )
         with own_folder(out, manifest) as folder:
-            stored = RunManifest.read(folder)
-            _check_witness(stored, manifest, folder)
-            if _is_whole(stored, folder):
-                log.info(f"The run {folder} was finished already.")
-            else:
-                found = Journal(folder / _JOURNAL, _Found)
-                if len(found) < len(release):
-                    stage().run(
-                        release.samples,
-                        is_done=lambda sample: sample.id in found,
-                        keep=found.add,
-                        progress=progress,
-                    )
-                _finish(manifest, release, found, folder)
-            (folder / _JOURNAL).unlink(missing_ok=True)
+            _complete(folder, manifest, release, stage, progress)
     return Run(folder)
 
 
-def _detecting(
+def _checked(
+    detector: str | Detector,
+    model: str | None,
+    precision: Precision,
+    device: str | None,
+    prompts: Sequence[str] | None,
+    is_scrod: bool,
+) -> CheckedDetector:
+    return CheckedDetector(*load_detector(detector, model, precision, device), prompts, is_scrod)
+
+
+def _model_of(out: Path) -> ModelRef | None:
+    """The one that this folder was started with, if it was."""
+    return RunManifest.read(out).detector.model if kind_of(out) == "run" else None
+
+
+def _pinned_to(model: ModelRef | None) -> AbstractContextManager[None]:
+    return pinned([model] if model else [])
+
+
+def _stage(
     release: Release, checked: Once[CheckedDetector], crew: Workers
 ) -> Stage[Sample, _Found]:
-    place, settings = str(release.files), checked().settings
-    opened = Once(lambda: Release(place), release)
-
-    def load() -> Work[Sample, _Found]:
-        detector, image = checked().loaded(settings), opened().image
-
-        def work(samples: Sequence[Sample]) -> Iterator[_Found]:
-            answers = detector({sample.id: image(sample) for sample in samples})
-            for sample, answer in zip(samples, answers, strict=True):
-                yield _Found(sample.id, [msgspec.Raw(msgspec.json.encode(it)) for it in answer])
-
-        return Work(work, detector.batch_size)
-
+    settings = checked().settings
+    opened = Once(partial(_reopened, str(release.files), release.fingerprint), release)
     return crew.stage(
         f"Detecting with {settings.name}",
-        load,
+        lambda: _work(checked().loaded(settings), opened()),
         name_of=lambda sample: sample.id,
         batch_key=lambda sample: release.scenes[sample.scene].frame,  # padding would move boxes
     )
 
 
-def _finish(manifest: RunManifest, release: Release, found: Journal[_Found], folder: Path) -> None:
+def _reopened(place: str, fingerprint: str) -> Release:
+    """On a worker, whose machine may have something else under that name."""
+    if (release := Release(place)).fingerprint != fingerprint:
+        raise UserError(f"A worker finds another release at {place}. Give all the same.")
+    return release
+
+
+def _work(detector: CheckedDetector, release: Release) -> Work[Sample, _Found]:
+    def do(samples: Sequence[Sample]) -> Iterator[_Found]:
+        answers = detector({sample.id: release.image(sample) for sample in samples})
+        for sample, answer in zip(samples, answers, strict=True):
+            yield _Found(sample.id, [msgspec.Raw(msgspec.json.encode(it)) for it in answer])
+
+    return Work(do, detector.batch_size)
+
+
+def _complete(
+    folder: Path,
+    manifest: RunManifest,
+    release: Release,
+    stage: Callable[[], Stage[Sample, _Found]],
+    progress: Progress,
+) -> None:
+    """Boxes go into a journal as they are found, and from there into the results files."""
+    stored = RunManifest.read(folder)
+    _check_witness(stored, manifest, folder)
+    if _is_whole(stored, folder):
+        log.info(f"The run {folder} was finished already.")
+    else:
+        found = Journal(folder / _JOURNAL, _Found)
+        if len(found) < len(release):
+            stage().run(
+                release.samples,
+                is_done=lambda sample: sample.id in found,
+                keep=found.add,
+                progress=progress,
+            )
+        _write_results(manifest, release, found, folder)
+    (folder / _JOURNAL).unlink(missing_ok=True)
+
+
+def _write_results(
+    manifest: RunManifest, release: Release, found: Journal[_Found], folder: Path
+) -> None:
     names = manifest.detector.files
     for prompt, name in enumerate(names):
         with atomic_file(folder / name) as file:
@@ -126,7 +156,7 @@ def _finish(manifest: RunManifest, release: Release, found: Journal[_Found], fol
 
 
 def _witness(release: Release, stage: Stage[Sample, _Found]) -> tuple[float, ...]:
-    """Its best box in the first, middle and last image."""
+    """What a detector that names no model is known by: its best box in three images."""
     found = (stage.collect([release.samples[at]])[0] for at in (0, len(release) // 2, -1))
     answers = (msgspec.json.decode(each.per_prompt[0], type=list[Row]) for each in found)
     return tuple(value for rows in answers for box, score, _ in rows[:1] for value in (*box, score))

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from helpers import PromptedRedFinder, RedFinder, make_release, snapshot
+from oddroad import builder
 from oddroad.benchmark import PROMPTS, Detections, Run, detect, score
 from oddroad.core.errors import UserError
 from oddroad.core.models import ModelRef
@@ -133,6 +134,14 @@ def test_a_bare_file_from_another_release_is_refused(release, run, source, objec
     with pytest.raises(UserError, match="another release"):
         score(longer, run.path / "results.json")
     assert max(release.by_image_id) < 2**31
+
+
+def test_workers_detect_on_a_release_from_the_hub(hub, versions, tmp_path):
+    address = builder.publish(versions[1], "me/roads").address
+    shared = detect(address, "helpers:RedFinder", tmp_path / "shared", workers=2)
+    alone = detect(versions[1], RedFinder(), tmp_path / "alone")
+    assert shared.manifest.files == alone.manifest.files
+    assert shared.manifest.release_paths == (address,)
 
 
 def test_scoring_reports_its_progress(release, run):
