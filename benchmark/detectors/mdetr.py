@@ -8,6 +8,7 @@ from PIL import Image
 from transformers import AutoConfig, AutoTokenizer
 
 from ...core.devices import inference
+from ...core.kernels import sped_up
 from ...core.models import IMAGENET_DEVIATION, IMAGENET_MEAN, ModelRef
 from ...core.pictures import Pixels
 from . import Detections
@@ -39,6 +40,7 @@ class Mdetr(Adapter, name="mdetr"):
             raise self.file.misfit(self.name, cause) from error
         self.file.fill(network, state, self.name)
         self.network = network.eval().requires_grad_(False).to(self.device)
+        sped_up(network)
         tokenizer, limit = self._text.load(AutoTokenizer), network.class_embed.out_features - 1
         self._captions = {it: Caption.of(it, tokenizer, limit, self.name) for it in prompts}
         with inference(self.device, self.precision):
