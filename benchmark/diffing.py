@@ -1,5 +1,7 @@
 """What changed from one release to another."""
 
+from typing import NamedTuple
+
 from ..core.files import PathLike
 from ..core.records import Record
 from .release import Release
@@ -36,16 +38,20 @@ def diff(before: PathLike | Release, after: PathLike | Release) -> Difference:
         after=after.identity,
         added=[key for key in new if key not in old],
         removed=[key for key in old if key not in new],
-        repainted=[key for key in changed if old[key][0] != new[key][0]],
-        relabelled=[key for key in changed if old[key][0] == new[key][0]],
+        repainted=[key for key in changed if old[key].pixels != new[key].pixels],
+        relabelled=[key for key in changed if old[key].pixels == new[key].pixels],
         unchanged=len(shared) - len(changed),
         comparable=before.fingerprint == after.fingerprint,
         least_version=str(least_version_after(before.identity, after.fingerprint)),
     )
 
 
-def _content(release: Release, sample: Sample) -> tuple[object, object]:
-    """Its pixels, and its labels."""
+class _Content(NamedTuple):
+    pixels: object
+    labels: object
+
+
+def _content(release: Release, sample: Sample) -> _Content:
     scene = release.scenes[sample.scene]
     labels = sample.objects, sample.crowd, sample.control, sample.trial, scene.group
-    return (scene.pixels, sample.patches), labels
+    return _Content((scene.pixels, sample.patches), labels)

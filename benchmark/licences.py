@@ -75,7 +75,10 @@ def scene_terms(terms: Terms, scene_ids: Iterable[str] = ()) -> Terms:
 def joint_licence(parts: Iterable[Terms]) -> str:
     """The Hub's name for the licence that has the conditions of all parts."""
     names = {hub_id(part.licence) for part in parts}
-    strictest = _creative_commons(*(any(f"-{c}-" in str(it) for it in names) for c in ("nc", "sa")))
+    strictest = _creative_commons(
+        non_commercial=any("-nc-" in str(name) for name in names),
+        share_alike=any("-sa-" in str(name) for name in names),
+    )
     if None in names or (OTHER in names and strictest != _creative_commons(True, True)):
         return OTHER
     binding = names - {"cc0-1.0"} or names
@@ -88,7 +91,7 @@ def scene_restrictions(scenes: Terms) -> Iterator[str]:
     if "no redistribution" in (scenes.licence or ""):
         yield f"The scenes may not be passed on ({scenes.licence})."
     elif not hub_id(scenes.licence):
-        yield (f"The scenes {_doubt(scenes.licence)}. {_DECLARE.format('source')}")
+        yield f"The scenes {_doubt(scenes.licence)}. {_DECLARE.format('source')}"
 
 
 def object_restrictions(objects: Iterable[Terms]) -> Iterator[str]:

@@ -91,7 +91,7 @@ def _may_leak(file: Path) -> bool:
         # A board's labels are judged themselves. Other kinds hold pictures, on unknown terms.
         return kind not in (None, "run", "board")
     manifest = ReleaseManifest.read(folder)
-    scenes = (
-        () if manifest.patches_only else scene_restrictions(scene_terms(manifest.origin.scenes))
-    )
-    return any((*scenes, *object_restrictions(manifest.origin.objects)))
+    reasons = list(object_restrictions(manifest.origin.objects))
+    if not manifest.patches_only:
+        reasons += scene_restrictions(scene_terms(manifest.origin.scenes))
+    return bool(reasons)

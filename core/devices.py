@@ -95,7 +95,7 @@ def fitting_batch(device: "torch.device", bytes_each: float) -> int:
 
 
 class OutOfMemory(UserError):
-    pass
+    """`Shrinking` answers it with smaller batches."""
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.records import Record
+from ..manifest import Search
 from ..truth import Flags
 from .statistics import Counterfactual, Rate, systematic_errors
 from .statistics.findings import is_specific
@@ -44,8 +45,9 @@ class Subgroup(Record, frozen=True, kw_only=True):
 def subgroups(assessments: Sequence["CarAssessment"]) -> list[Subgroup]:
     """Those that are found in the release; or, if a search made it, those that it holds."""
     scorer = assessments[0].scorer
-    found = _saved(scorer, assessments) if scorer.truth.search else _found(scorer, assessments)
-    return list(found)
+    if search := scorer.truth.search:
+        return list(_saved(search, scorer, assessments))
+    return list(_found(scorer, assessments))
 
 
 def _found(scorer: "CarScorer", assessments: Sequence["CarAssessment"]) -> Iterator[Subgroup]:
@@ -64,14 +66,13 @@ def _found(scorer: "CarScorer", assessments: Sequence["CarAssessment"]) -> Itera
         )
 
 
-def _saved(scorer: "CarScorer", assessments: Sequence["CarAssessment"]) -> Iterator[Subgroup]:
-    search, trials = scorer.truth.search, scorer.counted_trials
-    first = (
-        {tuple(it.where.items()): (at, it) for at, it in [*enumerate(search.findings)][::-1]}
-        if search
-        else {}
-    )
-    for number, saved in sorted(first.values(), key=lambda it: it[0]):
+def _saved(
+    search: Search, scorer: "CarScorer", assessments: Sequence["CarAssessment"]
+) -> Iterator[Subgroup]:
+    trials, first = scorer.counted_trials, dict[object, int]()
+    for number, saved in enumerate(search.findings):
+        if first.setdefault(tuple(saved.where.items()), number) != number:
+            continue  # it was found for another detector too
         own = np.array([number in each.confirms for each in trials])
         cured = np.array([number in each.cures for each in trials])
         fails = {it.name: it for it in assessments if _errors(it, own).rate.rate > saved.bar}

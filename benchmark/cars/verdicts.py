@@ -48,6 +48,5 @@ def commonest_errors(classes: np.ndarray) -> tuple[Kind | None, str | None]:
     """The commonest kind of error, and the commonest wrong class."""
     wrong = sorted(classes[classes != CAR])
     kinds, names = Counter[Kind](map(kind_of_error, wrong)), Counter(filter(None, wrong))
-    return max(kinds, key=kinds.__getitem__, default=None), max(
-        names, key=names.__getitem__, default=None
-    )
+    kind = max(kinds, key=kinds.__getitem__, default=None)
+    return kind, max(names, key=names.__getitem__, default=None)

@@ -13,7 +13,7 @@ from .pretrained import Pretrained
 from .prompts import Caption, phrases
 
 
-class _Once(nn.Module):
+class _SharedBackbone(nn.Module):
     """The backbone, run only for new pixels. All that follows it has the text mixed in."""
 
     def __init__(self, backbone: Any) -> None:
@@ -33,7 +33,7 @@ class GroundingDino(Pretrained, name="grounding-dino"):
 
     def load(self, prompts: Sequence[str]) -> None:
         super().load(prompts)
-        self.network.model.backbone = _Once(self.network.model.backbone)
+        self.network.model.backbone = _SharedBackbone(self.network.model.backbone)
         tokenizer, limit = self.weights.load(AutoTokenizer), self.network.config.max_text_len
         # Without the final dot, the last phrase's words cannot attend to each other.
         self._captions = {

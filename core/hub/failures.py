@@ -15,11 +15,11 @@ _LONGEST_WAIT = 3600
 
 
 class NotFound(UserError):
-    pass
+    """There is no such repo, revision or file, or none that this login may see."""
 
 
 class Unreachable(UserError):
-    pass
+    """No answer came, so the cache may still serve."""
 
 
 class Overtaken(UserError):
