@@ -18,10 +18,13 @@ def load_plugin(what: str, name: str, built_in: Mapping[str, str]) -> Any:
     # Unlike `python`, an installed command does not look in the current folder.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
+    module, _, attribute = name.rpartition(":")
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise UserError(
-            f"Cannot load the {what} '{name}': {error}.\n"
-            "The module must be installed, or lie in the current folder."
-        ) from error
+        cure = "The module must be installed, or lie in the current folder."
+        if module.endswith(".py"):
+            cure = f"Name the module and not its file: {Path(module).stem}:{attribute}. {cure}"
+        elif found := getattr(sys.modules.get(module), "__file__", None):
+            cure = f"Name something that {found} defines."
+        raise UserError(f"Cannot load the {what} '{name}': {error}.\n{cure}") from error

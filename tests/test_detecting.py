@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from helpers import PromptedRedFinder, RedFinder, make_release, snapshot
 from oddroad import builder
 from oddroad.benchmark import PROMPTS, Detections, Run, detect, score
@@ -80,6 +81,14 @@ def test_the_best_hundred_boxes_are_stored_in_order_with_no_floor(release, tmp_p
     assert rows[0]["bbox"] == [1, 2, 10, 20]
 
 
+@pytest.mark.parametrize("labels", [torch.tensor([3]), list(torch.tensor([3]))])
+def test_tensors_are_taken_as_a_model_gives_them(release, tmp_path, labels):
+    boxes = torch.tensor([[1.0, 2, 11, 22]], requires_grad=True)
+    detect(release, Fixed(Detections(boxes, torch.tensor([0.5]).bfloat16(), labels)), tmp_path)
+    row = json.loads((tmp_path / "results.json").read_text())[0]
+    assert (row["bbox"], row["score"], row["label"]) == ([1, 2, 10, 20], 0.5, "3")
+
+
 @pytest.mark.parametrize(
     ("detections", "message"),
     [
@@ -103,6 +112,8 @@ def test_faulty_output_is_an_error_and_not_an_empty_image(release, tmp_path, det
         ("owl-vit", {}, "Did you mean 'owlvit'"),
         ("test_detecting:Fixed", {}, "Name an instance"),
         (RedFinder(), {"precision": "bf16"}, "for built-in detectors"),
+        ("./helpers.py:RedFinder", {}, "not its file: helpers:RedFinder"),
+        ("helpers:redfinder", {}, r"helpers\.py defines"),
         ("helpers:CAR", {}, "is no detector"),
         ("helpers:RedFinder", {"prompts": ["cat"]}, "takes no prompt"),
         ("helpers:PromptedRedFinder", {"prompts": [" "]}, "prompt is empty"),

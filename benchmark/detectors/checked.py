@@ -69,6 +69,7 @@ class CheckedDetector:
                 f"{self.settings.name} must return a list for each image, which holds one "
                 "`Detections` for each prompt, or a single one if it takes no prompts."
             )
+        answers = [[_off_device(each) for each in answer] for answer in answers]
         unnamed = (it.labels is None and np.size(it.scores) for answer in answers for it in answer)
         if self._needs_classes and any(unnamed):
             raise UserError(
@@ -87,6 +88,20 @@ class CheckedDetector:
 
 def _is_list(value: object, length: int) -> bool:
     return isinstance(value, Sequence) and len(value) == length
+
+
+def _off_device(found: Detections) -> Detections:
+    """NumPy cannot read every tensor, and a class number would be recorded as `tensor(3)`."""
+
+    def plain(values: Any) -> Any:
+        return values.tolist() if hasattr(values, "detach") else values
+
+    labels = found.labels
+    return Detections(
+        plain(found.boxes),
+        plain(found.scores),
+        None if labels is None else [plain(label) for label in plain(labels)],
+    )
 
 
 def _prompts(name: str, detector: Detector, asked: Sequence[str] | None) -> tuple[str, ...]:
