@@ -10,7 +10,7 @@ from .versions import Identity, least_version_after
 
 
 class Difference(Record, frozen=True, kw_only=True):
-    """Lists hold samples' ids."""
+    """What changed from one release to another. Its lists hold samples' ids."""
 
     before: Identity
     after: Identity
@@ -28,7 +28,10 @@ class Difference(Record, frozen=True, kw_only=True):
 
 
 def diff(before: PathLike | Release, after: PathLike | Release) -> Difference:
-    """It reads no pictures: their hashes tell."""
+    """List the samples that were added, removed, repainted or relabelled between releases.
+
+    It reads no pictures: their hashes tell.
+    """
     before, after = Release.open(before), Release.open(after)
     old, new = ({it.id: _content(each, it) for it in each.samples} for each in (before, after))
     shared = [key for key in new if key in old]

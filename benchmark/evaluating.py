@@ -78,7 +78,10 @@ def assess_all(
     box_format: BoxFormat | None = None,
     progress: Progress = silent,
 ) -> list[Assessment | CarAssessment]:
-    """`releases` finds those that have moved. Predictions files need exactly one."""
+    """Score several runs or predictions files, those of one release on the same resamples.
+
+    `releases` finds those that have moved. Predictions files need exactly one.
+    """
     given = [Release.open(each) for each in releases]
     known, scorers = list(given), dict[str, Scorer | CarScorer]()
     jobs: list[tuple[Path, Run | None, Release]] = []

@@ -46,7 +46,10 @@ def _misfits(samples: Sequence[Sample], scenes: Mapping[str, Scene], count: int)
 
 
 class Release:
-    """A folder or `hf://OWNER/NAME@v1.0.0`, opened lazily. What is read is checked by its hash."""
+    """A frozen benchmark, from a folder or `hf://OWNER/NAME@v1.0.0`.
+
+    It opens lazily, and what is read is checked by its hash.
+    """
 
     def __init__(self, path: PathLike | ReleaseFiles) -> None:
         files = path if isinstance(path, ReleaseFiles) else ReleaseFiles.open(path)

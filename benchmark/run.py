@@ -54,7 +54,7 @@ class RunManifest(Manifest, frozen=True, kw_only=True, tag="run"):
 
 
 class Run:
-    """A finished run. It serves wherever its path does."""
+    """A finished run: one detector's boxes on one release. It serves wherever its path does."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)

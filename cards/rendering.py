@@ -18,7 +18,7 @@ class Verbatim(str):
 
 
 def render(template: str, **values: Any) -> str:
-    """Fill `templates/TEMPLATE.jinja`."""
+    """Fill one of oddroad's HTML or Markdown templates, `templates/TEMPLATE.jinja`."""
     environment = _environment(html=template.endswith(".html"))
     return environment.get_template(f"{template}.jinja").render(values)
 

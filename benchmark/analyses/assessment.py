@@ -49,6 +49,8 @@ class Objects:
 
 
 class Assessment:
+    """One detector on one release, scored: what `assess` returns, and every analysis takes."""
+
     def __init__(
         self,
         name: str,

@@ -19,7 +19,7 @@ _LEVEL = 0.025  # for all of a detector's regions together, as one side of a 95%
 
 
 class BlindSpot(Record, frozen=True, kw_only=True):
-    """All figures are from the confirming half."""
+    """A region of a scene where misses pile up. All figures are from the confirming half."""
 
     scene: str
     region: Box
@@ -33,7 +33,7 @@ class BlindSpot(Record, frozen=True, kw_only=True):
 
 
 def blind_spots(assessment: Assessment, prompt: str | None = None) -> list[BlindSpot]:
-    """The surest first."""
+    """Find the regions in which a detector misses more than elsewhere, the surest first."""
     objects, missed = assessment.objects, assessment.missed(prompt, PAPER_SCORE)
     feet, rows = objects.feet, {it: objects.by_scene[it] for it in mapped_scenes(assessment)}
     return confirmed({scene: (feet[own], missed[own]) for scene, own in rows.items()})

@@ -10,6 +10,8 @@ from .assessment import Assessment
 
 
 class Comparison(Record, frozen=True, kw_only=True):
+    """One detector's lead over another, and the images on which they differ."""
+
     first: str
     second: str
     lead: float
@@ -21,6 +23,8 @@ class Comparison(Record, frozen=True, kw_only=True):
 
 
 class PromptSensitivity(Record, frozen=True, kw_only=True):
+    """How much a detector's results depend on its prompt."""
+
     best: str | None
     worst: str | None
     gap: float
@@ -32,7 +36,10 @@ class PromptSensitivity(Record, frozen=True, kw_only=True):
 
 
 def compare(first: Assessment, second: Assessment) -> Comparison:
-    """Images come in the order of how clearly the two differ on them."""
+    """Measure one detector's lead over another, on paired resamples.
+
+    Images come in the order of how clearly the two differ on them.
+    """
     ours, theirs = first.scores, second.scores
     basis = [
         (it.release and it.release.fingerprint, it.settings, it.objects) for it in (ours, theirs)
@@ -58,7 +65,10 @@ def compare(first: Assessment, second: Assessment) -> Comparison:
 
 
 def prompt_sensitivity(assessment: Assessment) -> PromptSensitivity:
-    """The two extremes are chosen on the data, so the interval holds for all pairs at once."""
+    """Measure the gap between a detector's best and worst prompt.
+
+    The two extremes are chosen on the data, so the interval holds for all pairs at once.
+    """
     ranked = sorted(assessment.evaluations, key=lambda each: each.result.auprc)
     errors = np.array([each.auprc_draws - each.result.auprc for each in ranked])
     margin = float(np.quantile(np.ptp(errors, axis=0), 0.95))

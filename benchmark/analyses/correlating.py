@@ -13,7 +13,10 @@ _MIN_PAIRS = 5
 
 
 class Agreement(Record, frozen=True):
-    """None is "not estimable": under five pairs, or one side that does not vary."""
+    """How well paired figures from two releases correlate.
+
+    None is "not estimable": under five pairs, or one side that does not vary.
+    """
 
     pairs: dict[str, tuple[float, float]]
     pearson: float | None
@@ -23,7 +26,7 @@ class Agreement(Record, frozen=True):
 def scene_correlation(
     first: Assessment, second: Assessment, prompt: str | None = None
 ) -> Agreement:
-    """Of the shares missed in the scenes that both releases have."""
+    """Correlate the shares that are missed in the scenes that two releases have in common."""
     shares = misses_per_scene(first, prompt)
     if first.release and second.release:  # two sources may give different scenes one name
         ours, theirs = first.release.scenes, second.release.scenes
@@ -35,7 +38,7 @@ def scene_correlation(
 def synthetic_against_real(
     synthetic: Sequence[Assessment], real: Sequence[Assessment], figure: str = "auprc"
 ) -> Agreement:
-    """Of one figure, over the detectors and prompts that were run on both releases."""
+    """Correlate a figure between two releases, over the detectors and prompts run on both."""
     return agreement(*(_figures(side, figure) for side in (synthetic, real)))
 
 

@@ -45,6 +45,7 @@ class Explanation(Record, frozen=True, kw_only=True):
 
 
 def place_against_meaning(assessment: Assessment, prompt: str | None = None) -> Explanation:
+    """Estimate how much of the misses an object's place explains, and how much its concept."""
     objects, missed = assessment.objects, assessment.missed(prompt)
     if len(missed) < _MIN_OBJECTS or min(missed.sum(), (1 - missed).sum()) < _MIN_REPEATS:
         return Explanation(obstacle="there are too few hits or misses")

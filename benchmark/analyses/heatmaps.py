@@ -20,7 +20,7 @@ _SAME_PLACE = 8  # pixels
 
 @dataclass(frozen=True)
 class Heatmap:
-    """Arrays have the frame's rows and columns."""
+    """A scene's objects and misses at each pixel. Arrays have the frame's rows and columns."""
 
     scene: str
     objects: NDArray[np.float32]
@@ -34,7 +34,7 @@ class Heatmap:
 
 
 def mapped_scenes(assessment: Assessment) -> list[str]:
-    """Those whose objects stand at many places."""
+    """List the scenes whose objects stand at enough places for a heatmap."""
     objects = assessment.objects
     names, scenes = np.unique(objects.scene, return_inverse=True)
     places = np.unique(np.column_stack([scenes, objects.feet // _SAME_PLACE]).astype(int), axis=0)
@@ -42,6 +42,7 @@ def mapped_scenes(assessment: Assessment) -> list[str]:
 
 
 def heatmap(assessment: Assessment, scene: str, prompt: str | None = None) -> Heatmap:
+    """Count, for each pixel of a scene, the objects that cover it and those that are missed."""
     objects = assessment.objects
     if not (own := objects.scene == scene).any():
         raise unknown("scene", scene, mapped_scenes(assessment))

@@ -20,6 +20,8 @@ _RESAMPLES = 8  # the tables have no intervals
 
 
 class PaperRow(Record, frozen=True, kw_only=True):
+    """One detector and prompt, as a row of the street-scene paper's table 1 or 5."""
+
     release: str
     detector: str
     prompt: str
@@ -34,7 +36,10 @@ class PaperRow(Record, frozen=True, kw_only=True):
 
 
 def published_table(number: Literal[1, 5]) -> list[PaperRow]:
-    """From arXiv 2506.23751. Each `release` is the name of the recipe that follows it."""
+    """The street-scene paper's table 1 or 5, as published in arXiv 2506.23751.
+
+    Each `release` is the name of the recipe that follows it.
+    """
     rows = csv.DictReader(read_text(Path(__file__).with_name("published.csv")).splitlines())
     own = ({key: it for key, it in row.items() if it or key == "prompt"} for row in rows)
     chosen = [row for row in own if row.pop("table") == str(number)]
@@ -42,7 +47,10 @@ def published_table(number: Literal[1, 5]) -> list[PaperRow]:
 
 
 def paper_table(assessments: Sequence[Assessment], number: Literal[1, 5] = 1) -> list[PaperRow]:
-    """Under the paper's protocol, whatever the assessments' settings. Table 5 is at IoU 0.1."""
+    """Compute the paper's table 1 or 5 for these assessments, beside its published figures.
+
+    It uses the paper's protocol, whatever the assessments' settings. Table 5 is at IoU 0.1.
+    """
     published = {(it.release, it.detector, it.prompt): it for it in published_table(number)}
     settings, scorers, rows = Settings(protocol="paper", iou=_IOU[number]), {}, []
     for each in assessments:

@@ -18,6 +18,8 @@ _OBJECTS_AT_ONCE = 256
 
 
 class Recall(Record, frozen=True):
+    """The share of a group's objects that are found, with its 95% interval."""
+
     group: str
     objects: int
     recall: float
@@ -25,7 +27,7 @@ class Recall(Record, frozen=True):
 
 
 def size_classes(boxes: Floats) -> tuple[list[str], Indices]:
-    """The names of the classes that occur, and each box's. A size is the root of a box's area."""
+    """Sort boxes by the root of their area: the classes that occur, and each box's class."""
     found = np.searchsorted(_EDGES, np.sqrt(boxes[:, 2] * boxes[:, 3]), "right") - 1
     used, classes = np.unique(found, return_inverse=True)
     names = [
@@ -36,14 +38,14 @@ def size_classes(boxes: Floats) -> tuple[list[str], Indices]:
 
 
 def recall_by_size(assessment: Assessment, prompt: str | None = None) -> list[Recall]:
-    """The smallest first."""
+    """Recall for each class of object size, the smallest first."""
     return _recalls(assessment, *size_classes(assessment.objects.boxes), prompt)
 
 
 def recall_by_concept(
     assessment: Assessment, prompt: str | None = None, at_least: int = 5
 ) -> list[Recall]:
-    """The lowest first, of the 200 commonest concepts that have so many objects."""
+    """Recall for each concept with `at_least` objects, the lowest first; of the 200 commonest."""
     names, groups, counts = np.unique(
         assessment.objects.concept, return_inverse=True, return_counts=True
     )
@@ -62,7 +64,7 @@ def misses_per_scene(assessment: Assessment, prompt: str | None = None) -> dict[
 
 
 def distinct_ends(groups: Sequence[Recall]) -> tuple[Recall, Recall] | None:
-    """A low and a high group, if they differ by more than the extremes of so many would."""
+    """Pick a low and a high group, if they differ by more than the extremes of so many would."""
     if len(groups) < 2:
         return None
     widening = NormalDist().inv_cdf(1 - 0.025 / len(groups)) / 1.96

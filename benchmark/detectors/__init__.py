@@ -20,7 +20,7 @@ PROMPTS = (
     "obstacle on the street",
     "something on the street",
 )
-"""p1 to p5 of the street-scene paper."""
+"""The default prompts: p1 to p5 of the street-scene paper."""
 
 HF = "hf:"
 
@@ -37,7 +37,10 @@ class Detections:
 
 
 class Detector(Protocol):
-    """It may also have `batch_size`, `precision`, `model_ref` and a method `load(prompts)`."""
+    """What `detect` runs: any object with `open_vocabulary` and `detect(images, prompts)`.
+
+    It may also have `batch_size`, `precision`, `model_ref` and a method `load(prompts)`.
+    """
 
     @property
     def open_vocabulary(self) -> bool: ...

@@ -60,7 +60,10 @@ def export_coco(
     jpeg: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """`images/` and both label sets. With `missed_by`, a run, those are in `train/` and `val/`."""
+    """Write a release as `images/` and a COCO file for each label set.
+
+    With `missed_by`, a run, only the images that it misses: in `train/` and `val/`.
+    """
     with _export("coco", release, out, missed_by, jpeg) as (folder, frames, splits):
         for split, samples in splits.items():
             own = folder if split == WHOLE else inside(folder, split)
@@ -78,7 +81,10 @@ def export_yolo(
     jpeg: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Ultralytics' layout. It cannot say "ignore this", so crowd boxes and controls stay out."""
+    """Write a release in Ultralytics' layout.
+
+    That cannot say "ignore this", so crowd boxes and controls stay out.
+    """
     with _export("yolo", release, out, missed_by, jpeg) as (folder, frames, splits):
 
         def rows(sample: Sample) -> bytes:
@@ -109,7 +115,7 @@ def export_parquet(
     jpeg: bool = False,
     progress: Progress = silent,
 ) -> Path:
-    """Shards in `data/`, as `datasets.load_dataset` reads them."""
+    """Write a release as Parquet shards in `data/`, which `datasets.load_dataset` reads."""
     from .parquet import Shard, frame_shards
 
     with _export("parquet", release, out, missed_by, jpeg) as (folder, frames, splits):

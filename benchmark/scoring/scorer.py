@@ -58,6 +58,8 @@ class Headline(Record, frozen=True):
 
 
 class Scores(Record, frozen=True, kw_only=True):
+    """What `score` returns: a result for each prompt, and the headline over them."""
+
     results: list[Result]
     headline: Headline
     release: Identity | None

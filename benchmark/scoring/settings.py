@@ -12,6 +12,8 @@ PAPER_SCORE_CUT = 0.1
 
 
 class Settings(Record, frozen=True, kw_only=True):
+    """The choices that a score depends on."""
+
     protocol: Protocol = "oddroad"
     labels: LabelSet | None = None
     """By default `tight`, or `paper` under the paper's protocol."""

@@ -39,7 +39,10 @@ def report(
     box_format: BoxFormat | None = None,
     progress: Progress = silent,
 ) -> Path:
-    """Write `out/index.html`. `releases` finds moved ones, or is that of predictions files."""
+    """Score runs or predictions files, and write their report as `out/index.html`.
+
+    `releases` finds those that have moved, or is that of predictions files.
+    """
     runs = [runs] if isinstance(runs, str | os.PathLike) else runs
     if not runs:
         raise UserError("A report needs at least one run. Make one with `oddroad detect`.")

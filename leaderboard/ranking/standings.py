@@ -35,7 +35,7 @@ class Line(Record, frozen=True, kw_only=True):
 
 
 class Standing(Line, frozen=True, kw_only=True):
-    """Figures are means over its prompts."""
+    """An entry's line in the table of a street-scene release. Figures are means over prompts."""
 
     auprc: float
     auprc_low: float
@@ -53,6 +53,8 @@ class Standing(Line, frozen=True, kw_only=True):
 
 
 class CarStanding(Line, frozen=True, kw_only=True):
+    """An entry's line in the table of a SCROD release."""
+
     error_rate: float
     error_rate_low: float
     error_rate_high: float
