@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -58,18 +58,14 @@ class Gallery:
     def rows(self, evaluation: Evaluation) -> list[Row]:
         """Pictures are spread evenly over each list, so they are typical and not the extremes."""
         outcomes = Outcomes.of(evaluation, self._truth)
-        hits = zip(_shown(outcomes.found), _shown(outcomes.hits), strict=True)
-        cases = {
-            "Found": (outcomes.hits, hits),
-            "Missed": (outcomes.missed, ((row, None) for row in _shown(outcomes.missed))),
-            "False alarms": (
-                outcomes.false_alarms,
-                ((None, row) for row in _shown(outcomes.false_alarms)),
-            ),
-        }
+        picture = partial(self.picture, evaluation.predictions)
+        found = map(picture, _shown(outcomes.found), _shown(outcomes.hits))
+        missed = [picture(label, None) for label in _shown(outcomes.missed)]
+        alarms = [picture(None, box) for box in _shown(outcomes.false_alarms)]
         return [
-            Row(title, len(rows), [self.picture(evaluation.predictions, *pair) for pair in pairs])
-            for title, (rows, pairs) in cases.items()
+            Row("Found", len(outcomes.hits), list(found)),
+            Row("Missed", len(outcomes.missed), missed),
+            Row("False alarms", len(outcomes.false_alarms), alarms),
         ]
 
     def row(self, title: str, file_names: Sequence[str]) -> Row:
