@@ -5,6 +5,7 @@ from math import comb
 import msgspec
 import numpy as np
 import pytest
+from oddroad.benchmark.cars import CarAssessment, CarScorer
 from oddroad.benchmark.cars.statistics import (
     Finding,
     Trials,
@@ -13,6 +14,10 @@ from oddroad.benchmark.cars.statistics import (
     systematic_errors,
 )
 from oddroad.benchmark.cars.statistics.rates import chance_of_at_least
+from oddroad.benchmark.manifest import Search, Sought
+from oddroad.benchmark.predictions import Predictions
+from oddroad.benchmark.samples import Trial
+from oddroad.benchmark.truth import CocoImage, Truth
 from simulated_detectors import GRID
 
 
@@ -166,3 +171,18 @@ def test_draws_are_paired_and_agree_with_the_interval():
     assert mean.rate == pytest.approx(errors.mean())
     assert mean.interval == pytest.approx(np.quantile(draws, (0.025, 0.975)), abs=0.002)
     assert mean_rate(sparse(), ~errors)[1] == pytest.approx(1 - draws, abs=1e-5)
+
+
+@pytest.mark.parametrize("cured", [4, 0])
+def test_a_saved_cure_needs_images_that_show_it(cured):
+    """A curator may have rejected them all, and no errors in no images is no rate of 0."""
+    trials = [Trial({"colour": "yellow"}, f"car{at}", at, 1, confirms=(0,)) for at in range(4)]
+    trials += [Trial({"colour": "red"}, f"car{at}", at, 1, cures=(0,)) for at in range(cured)]
+    image = np.arange(len(trials))
+    boxes = np.tile([0.0, 0, 9, 9], (len(image), 1))
+    search = Search(("it",), (Sought("it", {"colour": "yellow"}, 0.3, ("colour", "red")),))
+    images = [CocoImage(at) for at in image]
+    truth = Truth(images, image, boxes, image < 0, [], None, None, trials=trials, search=search)
+    found = Predictions(None, image, boxes, np.ones(len(image)), np.where(image < 4, "kite", "car"))
+    (subgroup,) = CarAssessment("it", CarScorer(truth), [found]).scores.subgroups
+    assert (subgroup.cure and subgroup.cure.rate.images) == (cured or None)

@@ -79,7 +79,8 @@ def _saved(
         cure = None
         if saved.cure and (shown := fails.get(saved.detector) or next(iter(fails.values()), None)):
             rate = _errors(shown, cured).rate
-            cure = Counterfactual(*saved.cure, rate) if rate.rate <= saved.bar else None
+            if rate.images and rate.rate <= saved.bar:  # a curator may have rejected them all
+                cure = Counterfactual(*saved.cure, rate)
         shared = len(fails) == len(assessments) > 1
         yield _subgroup(assessments, saved.where, saved.detector, shared, cure, own, cured)
 
