@@ -135,7 +135,7 @@ def _complete(
         found = Journal(folder / _JOURNAL, _Found)
         if len(found) < len(release):
             stage().run(
-                release.samples,
+                sorted(release.samples, key=lambda it: it.scene),  # so each is decoded once
                 is_done=lambda sample: sample.id in found,
                 keep=found.add,
                 progress=progress,

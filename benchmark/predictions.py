@@ -1,6 +1,7 @@
 """The one type that every reader of predictions returns, and the scorer takes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,3 +72,10 @@ def ranks(keys: Indices) -> Indices:
     """Each row's position among the rows with its key. Keys are sorted, and not negative."""
     counts = np.bincount(keys)
     return np.arange(len(keys)) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def positions(keys: np.ndarray) -> dict[Any, Indices]:
+    """Where each key stands."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))

@@ -1,7 +1,7 @@
 """Ground truth as arrays, from a release or from any COCO annotation file."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, dropwhile
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from pycocotools import mask as coco_mask
 
 from ..core.errors import UserError, some
 from ..core.files import PathLike
@@ -49,7 +50,7 @@ class _Annotation(msgspec.Struct, gc=False):
 
 class _Stamp(msgspec.Struct):
     release: Identity
-    labels: LabelSet
+    labels: LabelSet | None = None
     search: Search | None = None
 
 
@@ -57,30 +58,44 @@ class _Info(msgspec.Struct):
     oddroad: _Stamp | None = None
 
 
-class _Document(msgspec.Struct):
+class CocoDocument(msgspec.Struct, kw_only=True):
     images: list[CocoImage]
-    annotations: list[_Annotation]
     info: _Info | list[object] | str | None = None
+
+    @property
+    def stamp(self) -> _Stamp | None:
+        """If oddroad wrote it."""
+        return self.info.oddroad if isinstance(self.info, _Info) else None
+
+
+class _Document(CocoDocument):
+    annotations: list[_Annotation]
 
 
 def box_array(boxes: Iterable[Sequence[float]]) -> Floats:
     return np.fromiter(chain.from_iterable(boxes), np.float64).reshape(-1, 4)
 
 
-def check_boxes(path: Path, what: str, boxes: Floats) -> None:
+def check_boxes(boxes: Floats, place: Callable[[int], str], cure: str) -> None:
     """Refuse boxes that COCO's arithmetic would silently turn into wrong scores."""
     if not np.isfinite(boxes).all():
         row = int(np.isfinite(boxes).all(axis=1).argmin())
         raise UserError(
-            f"{path}, {what} {row + 1}: the box {boxes[row].tolist()} is not all finite numbers.\n"
+            f"{place(row)}: the box {boxes[row].tolist()} is not all finite numbers.\n"
             "Mend what wrote the file: such a box would match every object."
         )
     if (boxes[:, 2:] < 0).any():
         row, side = np.argwhere(boxes[:, 2:] < 0)[0]
         raise UserError(
-            f"{path}, {what} {row + 1}: the box's {('width', 'height')[side]} is "
-            f"{boxes[row, 2 + side]:g}. Expected x, y, width, height."
+            f"{place(row)}: the box's {('width', 'height')[side]} is "
+            f"{boxes[row, 2 + side]:g}. {cure}"
         )
+
+
+def iou_table(first: ArrayLike, second: ArrayLike) -> Floats:
+    """Each of the first boxes with each of the second."""
+    iou: Any = coco_mask.iou
+    return np.asarray(iou(first, second, [0] * len(np.asarray(second))))
 
 
 @dataclass(frozen=True)
@@ -166,12 +181,14 @@ class Truth:
                 f"{path}, annotation {row + 1}: `images` has no id {rows[row].image_id!r}."
             )
         boxes = box_array(row.bbox for row in rows)
-        check_boxes(path, "annotation", boxes)
+        check_boxes(
+            boxes, lambda row: f"{path}, annotation {row + 1}", "Expected x, y, width, height."
+        )
         crowd = np.array([row.iscrowd for row in rows], bool)
         order = np.argsort(image, kind="stable")
         concepts = [str(rows[row].concept) for row in order[~crowd[order]].tolist()]
         truth = cls(images, image[order], boxes[order], crowd[order], concepts, None, None)
-        if not (stamp := document.info.oddroad if isinstance(document.info, _Info) else None):
+        if not (stamp := document.stamp):
             return truth
         marks = {"controls": _controls(path, images), "trials": _trials(path, images)}
         return replace(truth, **msgspec.structs.asdict(stamp), **marks)

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 
@@ -224,3 +224,18 @@ def new_folder(path: PathLike) -> Iterator[Path]:
             content.rename(target)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+class Pages(Manifest, frozen=True, kw_only=True):
+    """Of a folder whose files are all made anew each time."""
+
+    files: tuple[Annotated[str, msgspec.Meta(pattern=r"\A(\w+/)?[\w-]+\.\w+\Z")], ...] = ()
+
+    @classmethod
+    def replace_files(cls, folder: Path, files: Mapping[str, bytes]) -> None:
+        for name in set(cls.read(folder).files) - files.keys():
+            inside(folder, name).unlink(missing_ok=True)
+        cls(files=tuple(files)).write(folder)
+        # The index comes last, so that it links to nothing that is missing.
+        for name, content in sorted(files.items(), key=lambda it: it[0] == "index.html"):
+            write_atomic(inside(folder, name), content)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 
@@ -12,8 +12,8 @@ from ..cards import render, tables
 from ..cards.rendering import static
 from ..core.engine import Progress, silent
 from ..core.errors import UserError, log
-from ..core.files import PathLike, inside, write_atomic
-from ..core.folders import Manifest, own_folder
+from ..core.files import PathLike
+from ..core.folders import Pages, own_folder
 from ..core.records import to_json
 from .board import Board
 from .entries.text import slug
@@ -28,10 +28,8 @@ _FIRST += ("worst_prompt", "ap", "ap50", "ar", "recall_at_1fp")
 _COLUMNS = [*dict.fromkeys([*_FIRST, *Standing.__struct_fields__, *CarStanding.__struct_fields__])]
 
 
-class SiteManifest(Manifest, frozen=True, kw_only=True, tag="site"):
+class SiteManifest(Pages, frozen=True, kw_only=True, tag="site"):
     format: int = 2
-    files: tuple[Annotated[str, msgspec.Meta(pattern=r"\A(\w+/)?[\w-]+\.\w+\Z")], ...] = ()
-    """The next build in this folder replaces these, so a withdrawn entry leaves no page."""
 
 
 def build(
@@ -44,13 +42,7 @@ def build(
     with opened(board, restore, progress) as own, own_folder(out, SiteManifest()) as folder:
         tidy_cache()
         scored = [rank(own, track, progress) for track in own.tracks]
-        files = _files(own, scored)
-        for name in set(SiteManifest.read(folder).files) - files.keys():
-            inside(folder, name).unlink(missing_ok=True)
-        SiteManifest(files=tuple(files)).write(folder)
-        # The index comes last, so that it links to nothing that is missing.
-        for name, content in sorted(files.items(), key=lambda it: it[0] == "index.html"):
-            write_atomic(inside(folder, name), content)
+        SiteManifest.replace_files(folder, _files(own, scored))
     for table in scored:
         for fault in table.bad:
             log.warning(f"{table.track.identity}: {fault}")

@@ -67,7 +67,11 @@ def text():
     lines.append("\n## Python\n\nAn argument that ends in `=` is optional.")
     for package in (importlib.import_module(f"oddroad.{it}") for it in PACKAGES):
         lines += [f"\n### {package.__name__}\n", "| Name | What it is |\n|---|---|"]
-        lines += [python_row(name, getattr(package, name)) for name in package.__all__]
+        lines += [
+            python_row(name, getattr(package, name))
+            for name in package.__all__
+            if not name.isupper()
+        ]
     return "\n".join(lines) + "\n"
 
 

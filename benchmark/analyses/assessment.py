@@ -31,13 +31,6 @@ class Objects:
         image = truth.image[rows]
         return cls(rows, image, truth.boxes[rows], np.array(truth.concepts), scenes[image])
 
-    @cached_property
-    def by_scene(self) -> dict[str, Indices]:
-        """The positions of each scene's objects."""
-        order = np.argsort(self.scene, kind="stable")
-        names, starts = np.unique(self.scene[order], return_index=True)
-        return dict(zip(names.tolist(), np.split(order, starts[1:]), strict=True))
-
     @property
     def sizes(self) -> Floats:
         return np.sqrt(self.boxes[:, 2] * self.boxes[:, 3])

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.records import Record
 from ..geometry import Box
+from ..predictions import positions
 from ..scoring.resampling import wilson
 from ..truth import Flags, Floats
 from .assessment import Assessment
@@ -35,7 +36,8 @@ class BlindSpot(Record, frozen=True, kw_only=True):
 def blind_spots(assessment: Assessment, prompt: str | None = None) -> list[BlindSpot]:
     """Find the regions in which a detector misses more than elsewhere, the surest first."""
     objects, missed = assessment.objects, assessment.missed(prompt, PAPER_SCORE)
-    feet, rows = objects.feet, {it: objects.by_scene[it] for it in mapped_scenes(assessment)}
+    feet, by_scene = objects.feet, positions(objects.scene)
+    rows = {scene: by_scene[scene] for scene in mapped_scenes(assessment)}
     return confirmed({scene: (feet[own], missed[own]) for scene, own in rows.items()})
 
 

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ...core.errors import UserError, unknown
-from ..truth import Floats, Indices, Truth
+from ..truth import Floats, Indices, Truth, check_boxes
 from .fitting import Fit
 from .rows import MEANING, Rows
 
@@ -72,20 +72,10 @@ def _either(choices: Sequence[str]) -> str:
 
 
 def _sound_xywh(rows: Rows, layout: str) -> Floats:
-    if not np.isfinite(rows.boxes).all():
-        row = int(np.isfinite(rows.boxes).all(axis=1).argmin())
-        raise UserError(
-            f"{rows.place(row)}: the box {rows.boxes[row].tolist()} is not all finite numbers.\n"
-            "Mend what wrote the file: such a box would match every object."
-        )
-    boxes = as_xywh(rows.boxes, layout)
-    if (boxes[:, 2:] < 0).any():
-        row, side = np.argwhere(boxes[:, 2:] < 0)[0]
-        cause = "Are the last two sizes?" if layout == "xyxy" else "Were two corners swapped?"
-        raise UserError(
-            f"{rows.place(row)}: the box's {('width', 'height')[side]} is "
-            f"{boxes[row, 2 + side]:g}. {cause}\nWrite each box as {MEANING[layout]}."
-        )
+    with np.errstate(invalid="ignore"):
+        boxes = as_xywh(rows.boxes, layout)
+    cause = "Are the last two sizes?" if layout == "xyxy" else "Were two corners swapped?"
+    check_boxes(boxes, rows.place, f"{cause}\nWrite each box as {MEANING[layout]}.")
     return boxes
 
 

@@ -14,8 +14,7 @@ from ...core.errors import UserError, some
 from ...core.records import from_json
 from .. import coco_classes
 from ..predictions import Predictions
-from ..release import Identity
-from ..truth import CocoImage, Truth, box_array, positions_by_id
+from ..truth import CocoDocument, CocoImage, Truth, box_array, positions_by_id
 from .box_formats import BoxFormat, to_pixel_xywh
 from .classes import class_names
 from .columns import check_one_result
@@ -40,18 +39,8 @@ class _Row(msgspec.Struct, gc=False):
     prompt: Any = None
 
 
-class _Stamp(msgspec.Struct):
-    release: Identity
-
-
-class _Info(msgspec.Struct):
-    oddroad: _Stamp | None = None
-
-
-class _Document(msgspec.Struct):
-    images: list[CocoImage]
-    annotations: list[_Row] = []  # FiftyOne leaves it out if nothing was found
-    info: _Info | list[object] | str | None = None
+class _Document(CocoDocument):
+    annotations: list[_Row] = []  # noqa: RUF012 (FiftyOne leaves it out if nothing was found)
 
 
 def parse_results(
@@ -178,8 +167,7 @@ def _check_release(document: _Document, path: Path, images: Images) -> None:
     if (given := images.truth.release) is None:
         return
     cure = "Give the release that it was made on, or run the detector on this one."
-    stamp = document.info.oddroad if isinstance(document.info, _Info) else None
-    if stamp and (made_on := stamp.release).fingerprint != given.fingerprint:
+    if document.stamp and (made_on := document.stamp.release).fingerprint != given.fingerprint:
         raise UserError(
             f"{path} was made on {made_on} ({made_on.fingerprint[:12]}), but the ground truth is "
             f"{given} ({given.fingerprint[:12]}).\n{cure}"

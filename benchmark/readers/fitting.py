@@ -1,18 +1,10 @@
 """How well boxes fit the objects: a reason to refuse a reading of a file, never to choose one."""
 
-from typing import Any
-
 import numpy as np
-from pycocotools import mask as coco_mask
 
-from ..truth import Floats, Indices, Truth
+from ..truth import Floats, Indices, Truth, iou_table
 
 CLOSE_IOU = 0.7
-
-
-def overlap(first: Floats, second: Floats) -> Floats:
-    iou: Any = coco_mask.iou
-    return iou(first, second, [0] * len(second))
 
 
 class Fit:
@@ -30,7 +22,7 @@ class Fit:
     def count(self, boxes: Floats) -> int:
         """The objects that some box fits closely."""
         pairs = zip(np.split(boxes, self._starts), self._objects, strict=False)
-        tables = (overlap(found, objects) for found, objects in pairs if len(objects))
+        tables = (iou_table(found, objects) for found, objects in pairs if len(objects))
         return sum(int((table.max(axis=0) > CLOSE_IOU).sum()) for table in tables)
 
     def to_beat(self, boxes: Floats) -> int:

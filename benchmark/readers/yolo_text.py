@@ -11,10 +11,10 @@ from ...core.files import read_text
 from ...core.folders import users_files
 from ..coco_classes import NAMES
 from ..predictions import Predictions
-from ..truth import Floats, Indices, Truth
+from ..truth import Floats, Indices, Truth, iou_table
 from .box_formats import BoxFormat, are_fractions, as_xywh, image_sizes
 from .checking import checked
-from .fitting import CLOSE_IOU, Fit, overlap
+from .fitting import CLOSE_IOU, Fit
 from .images import Images
 from .numbers import read_numbers
 from .rows import MEANING, Place, Rows
@@ -154,7 +154,7 @@ def _check_one_run(rows: Rows, file: Indices, box_format: BoxFormat) -> None:
     echoes = [
         row
         for row in rises[starts_over[file[rises]]]
-        if overlap(boxes[first[which[row]] : row], boxes[row : row + 1]).max() > CLOSE_IOU
+        if iou_table(boxes[first[which[row]] : row], boxes[row : row + 1]).max() > CLOSE_IOU
     ]
     if len(echoes) > max(1, is_long.sum() / 4):
         raise UserError(

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
-from pycocotools import mask as coco_mask
 
 from ...core.records import Record
 from ..geometry import Box
 from ..predictions import Predictions
 from ..samples import ControlKind
-from ..truth import Floats, Truth
+from ..truth import Floats, Truth, iou_table
 from .resampling import Resamples, interval
 from .settings import Settings
 
@@ -83,11 +82,10 @@ def _best_scores(
     predictions: Predictions, images: Sequence[int], probes: Sequence[Box], iou: float
 ) -> Floats:
     """NaN where no box overlaps the probe by more than `iou`."""
-    overlap: Any = coco_mask.iou
     starts, ends = (np.searchsorted(predictions.image, images, side) for side in ("left", "right"))
     best = np.full(len(images), np.nan)
     for index, (start, end, probe) in enumerate(zip(starts, ends, probes, strict=True)):
-        on_probe = np.ravel(overlap(predictions.boxes[start:end], [list(probe)], [0])) > iou
+        on_probe = np.ravel(iou_table(predictions.boxes[start:end], [list(probe)])) > iou
         if on_probe.any():
             best[index] = predictions.scores[start:end][on_probe].max()
     return best

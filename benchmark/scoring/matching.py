@@ -46,6 +46,7 @@ def overlaps(
     return _close_pairs(first.boxes, second.boxes, *spans, crowd, at_least)
 
 
+@np.errstate(all="ignore")  # a box too large to have an area overlaps nothing
 def _close_pairs(
     first: Floats, second: Floats, starts: Indices, ends: Indices, crowd: Flags, at_least: float
 ) -> Pairs:
@@ -77,7 +78,7 @@ def _rivals(predictions: Predictions) -> tuple[Indices, Indices]:
     tried with the next few by centre.
     """
 
-    def along(share: float) -> Floats:
+    def along(share: float) -> np.ndarray:
         x = predictions.boxes[:, 0] + share * predictions.boxes[:, 2]
         return predictions.image * 4.0 * _FAR + x.clip(-_FAR, _FAR)
 

@@ -4,9 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
-
-from msgspec import Meta
 
 from ...benchmark.analyses import Assessment
 from ...benchmark.cars import CarAssessment
@@ -16,8 +13,8 @@ from ...benchmark.release import Release
 from ...benchmark.scoring import Settings
 from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError
-from ...core.files import PathLike, inside, write_atomic
-from ...core.folders import Manifest, own_folder
+from ...core.files import PathLike
+from ...core.folders import Pages, own_folder
 from ..rendering import render
 from .across import Across
 from .assets import Assets
@@ -25,9 +22,8 @@ from .cars import CarsView
 from .views import DetectorView, ReleaseView
 
 
-class ReportManifest(Manifest, frozen=True, kw_only=True, tag="report"):
-    files: tuple[Annotated[str, Meta(pattern=r"\A\w+/[\w-]+\.\w+\Z")], ...] = ()
-    """The figures and tables, which the next report in this folder replaces."""
+class ReportManifest(Pages, frozen=True, kw_only=True, tag="report"):
+    pass
 
 
 def report(
@@ -66,10 +62,5 @@ def write_report(
         sections, assets = list(map(ReleaseView, streets.values())), Assets()
         values = {"sections": sections, "car_sections": list(map(CarsView, cars.values()))}
         page = render("report.html", **values, across=Across(sections), assets=assets)
-
-        for name in set(ReportManifest.read(folder).files) - assets.files.keys():
-            inside(folder, name).unlink(missing_ok=True)
-        ReportManifest(files=tuple(assets.files)).write(folder)
-        for name, content in {**assets.files, "index.html": page.encode()}.items():
-            write_atomic(inside(folder, name), content)
+        ReportManifest.replace_files(folder, {**assets.files, "index.html": page.encode()})
     return folder / "index.html"

@@ -20,6 +20,7 @@ from distributed import LocalCluster, Security, Worker
 
 from ..errors import UserError, log
 
+_SECONDS_TO_RESTART = 0.5
 _HOST = "127.0.0.1"
 _ON_LOOPBACK = {"host": _HOST, "protocol": "tls://", "dashboard_address": f"{_HOST}:0"}
 _SETTINGS = {
@@ -89,6 +90,7 @@ class _Process:
                 process.stdin.flush()
                 process.wait()
             self.deaths += 1
+            self._closing.wait(_SECONDS_TO_RESTART)
 
     def stop(self) -> None:
         with self._starting:

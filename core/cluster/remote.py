@@ -1,6 +1,7 @@
 """The command's side of a Dask cluster: it hands out batches, and keeps what comes back."""
 
 import pickle
+from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -123,13 +124,20 @@ class _RemoteStage(Stage[Job, Result]):
 
     def attempts(self, jobs: Sequence[Job]) -> Generator[tuple[list[Job], Attempt[Result]]]:
         share = -(-len(jobs) // self.remote.size()[0])
+        waiting = deque(self.batches(jobs, min(self.batch_size, share)))
         suspects: list[Job] = []
-        batches = self.batches(jobs, min(self.batch_size, share))
-        for batch, made in self.remote.attempts(batches, len(jobs)):
-            if made is None:
-                suspects += batch
-            else:
-                yield batch, made
-        # A death takes all that ran beside its cause. Alone, a job has only itself to blame.
-        for batch, made in self.remote.attempts(self.batches(suspects, 1), len(suspects), most=1):
-            yield batch, made or Attempt([], {0: UserError(_DIED)})
+
+        def until_a_death() -> Iterator[list[Job]]:
+            while waiting and not suspects:
+                yield waiting.popleft()
+
+        while waiting:
+            for batch, made in self.remote.attempts(until_a_death(), sum(map(len, waiting))):
+                if made is None:
+                    suspects += batch
+                else:
+                    yield batch, made
+            # A death takes all that ran beside its cause. Alone, a job has only itself to blame.
+            for batch, made in self.remote.attempts(self.batches(suspects, 1), 0, most=1):
+                yield batch, made or Attempt([], {0: UserError(_DIED)})
+            suspects.clear()

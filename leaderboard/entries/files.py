@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...benchmark.predictions import Predictions
+from ...benchmark.predictions import Predictions, positions
 from ...core.errors import UserError
 from .description import Entry, without_paths
 from .limits import Limits, Refused
@@ -82,31 +83,45 @@ class EntryFile:
                 raise Refused("it was made on another release than its folder's")
 
     def predictions(self) -> list[Predictions]:
-        entry = self.entry
-        with blamed_on(self.name):
-            table = self._file.read(use_threads=False)
-            if any(column.null_count for column in table.columns):
-                raise Refused("it has empty cells")
-            prompt, image, *numbers = (column.to_numpy() for column in table.columns)
-            boxes, scores = np.column_stack(numbers[:4]), numbers[4]
-            label = numbers[5] if entry.classes else np.zeros_like(image)
-            for fault, sound in {
-                "a box that is not finite": (np.abs(boxes) < _MAX_PIXEL).all(axis=1),
-                "a negative size": (boxes[:, 2:] >= 0).all(axis=1),
-                "a score that is not finite": np.isfinite(scores),
-                "an unknown image": (image >= 0) & (image < self._images),
-                "an unknown prompt": (prompt >= 0) & (prompt < max(1, len(entry.prompts))),
-                "an unknown class": (label >= 0) & (label < max(1, len(entry.classes))),
-            }.items():
-                if not sound.all():
-                    raise Refused(f"row {sound.argmin() + 1:,} has {fault}")
-        columns = [image.astype(np.intp), boxes, scores]
-        if entry.classes or not len(image):
-            columns.append(np.array(entry.classes, object)[label])
-        return [
-            Predictions.ordered(text, *(each[prompt == number] for each in columns))
-            for number, text in enumerate(entry.prompts or [None])
+        """Read in pieces: whole, the table and its copies would take three times the memory."""
+        prompts, seen = self.entry.prompts or [None], 0
+        pieces = [
+            [(np.empty(0, np.intp), np.empty((0, 4)), np.empty(0), np.empty(0, int))]
+            for _ in prompts
         ]
+        with blamed_on(self.name):
+            for batch in self._file.iter_batches(use_threads=False):
+                prompt, *columns = self._columns(batch, seen)
+                for number, rows in positions(prompt).items():
+                    pieces[number].append(tuple(each.take(rows, axis=0) for each in columns))
+                seen += len(prompt)
+            if seen != self._file.metadata.num_rows:  # a damaged page may be skipped in silence
+                raise Refused("it lacks some of its rows")
+        names, found = np.array(self.entry.classes, object), []
+        for text in prompts:
+            image, boxes, scores, label = map(np.concatenate, zip(*pieces.pop(0), strict=True))
+            labels = names[label] if self.entry.classes or not seen else None
+            found.append(Predictions.ordered(text, image, boxes, scores, labels))
+        return found
+
+    def _columns(self, batch: pa.RecordBatch, seen: int) -> list[Any]:
+        entry = self.entry
+        if any(column.null_count for column in batch.columns):
+            raise Refused("it has empty cells")
+        prompt, image, *numbers = (column.to_numpy() for column in batch.columns)
+        boxes, scores = np.column_stack(numbers[:4]), numbers[4]
+        label = numbers[5] if entry.classes else np.zeros_like(image)
+        for fault, sound in {
+            "a box that is not finite": (np.abs(boxes) < _MAX_PIXEL).all(axis=1),
+            "a negative size": (boxes[:, 2:] >= 0).all(axis=1),
+            "a score that is not finite": np.isfinite(scores),
+            "an unknown image": (image >= 0) & (image < self._images),
+            "an unknown prompt": (prompt >= 0) & (prompt < max(1, len(entry.prompts))),
+            "an unknown class": (label >= 0) & (label < max(1, len(entry.classes))),
+        }.items():
+            if not sound.all():
+                raise Refused(f"row {seen + sound.argmin() + 1:,} has {fault}")
+        return [prompt, image, boxes, scores, label]
 
 
 def _schema(entry: Entry) -> pa.Schema:

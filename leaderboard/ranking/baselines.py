@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...benchmark.analyses.assessment import Objects
-from ...benchmark.predictions import Predictions
+from ...benchmark.predictions import Predictions, positions, ranks
 from ...benchmark.scoring.matching import NMS_IOU, overlaps, survivors
 from ...benchmark.truth import Floats, Truth
 
@@ -42,12 +42,16 @@ def place_prior(truth: Truth) -> Predictions:
     scene = np.unique([str(it.scene) for it in images], return_inverse=True)[1]
     scene = np.where(np.bincount(scene)[scene] > 1, scene + 1, 0)
     parts = [(np.empty(0, np.intp), np.empty((0, 4)), np.empty(0))]
-    for members in (np.flatnonzero(scene == it) for it in np.unique(scene)):
-        for asked, known in ((members[::2], members[1::2]), (members[1::2], members[::2])):
-            if len(boxes := objects.boxes[np.isin(objects.image, known)]):
-                boxes, shares = _commonest(boxes[:_CANDIDATES])
-                image = np.repeat(asked, len(boxes))
-                parts.append((image, np.tile(boxes, (len(asked), 1)), np.tile(shares, len(asked))))
+    # Images take turns within their scene, and each half has a number.
+    order = np.argsort(scene, kind="stable")
+    half = np.empty_like(scene)
+    half[order] = 2 * scene[order] + ranks(scene[order]) % 2
+    images_of, objects_of = positions(half), positions(half[objects.image])
+    for own, asked in images_of.items():
+        if (known := objects_of.get(own ^ 1)) is not None:
+            boxes, shares = _commonest(objects.boxes[known[:_CANDIDATES]])
+            image = np.repeat(asked, len(boxes))
+            parts.append((image, np.tile(boxes, (len(asked), 1)), np.tile(shares, len(asked))))
     return Predictions.ordered(None, *map(np.concatenate, zip(*parts, strict=True)))
 
 
