@@ -1,15 +1,17 @@
 """The command's side of a Dask cluster: it hands out batches, and keeps what comes back."""
 
+import logging
 import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from distributed import Client, Future, KilledWorker, as_completed
+from distributed.utils import silence_logging_cmgr
 
 from ..engine import Attempt, Job, Result, Stage
 from ..errors import UserError, log
@@ -28,7 +30,11 @@ def connected(scheduler: Scheduler) -> Iterator["Remote"]:
             f"Cannot reach a Dask scheduler at {scheduler}: {error}.\n"
             "Give the address that it printed, such as tcp://HOST:8786."
         ) from error
-    with client:
+    # On a lost connection, Dask would log pages of tracebacks above our one line.
+    with (
+        silence_logging_cmgr(logging.CRITICAL) if isinstance(scheduler, str) else nullcontext(),
+        client,
+    ):
         remote = Remote(client)
         try:
             yield remote
