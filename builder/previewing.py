@@ -19,11 +19,13 @@ from ..core.files import PathLike, write_atomic
 from ..core.folders import OUR_MARK, check_outside_releases
 from ..core.pictures import encode_png, read_picture
 from .painters import Failure, Layer, ModelPainter, Painter
+from .painters.checking import paint
 from .placing import Placer
 from .planning import Job
 from .sampling import draw_order
 from .scenery import Scenery
 from .sources import Source
+from .sources.layout import read_regions
 from .summary import Summary
 from .surveying import Survey
 
@@ -75,14 +77,14 @@ class Sketcher:
         if isinstance(painter, ModelPainter):
             mask, seen = painter.outline(order)
             return Sketch(job.id, concept, scenery, order.target, [mask], seen)
-        (painting,) = painter.paint([order])
+        (painting,) = paint(painter, [order])
         if isinstance(painting, Failure):
             return Sketch(job.id, f"{painting.reason} at the first draw", scenery, order.target)
         return Sketch(job.id, painting.concept or concept, scenery, order.target, painting.layers)
 
     def _read(self, survey: Survey) -> Scenery:
         frame = self._source.frames[survey.id]
-        pictures = read_picture(frame.image), self._source.layout.regions(frame)
+        pictures = read_picture(frame.image), read_regions(self._source.layout, frame)
         return Scenery(survey.scene, *pictures, survey.instances)
 
 

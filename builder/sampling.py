@@ -12,6 +12,7 @@ from ..core.pictures import PictureStore
 from ..core.seeds import derive_seed
 from .crowd import crowd_around
 from .painters import Failure, Layer, Order, Painter, Painting
+from .painters.checking import paint
 from .placing import Placer
 from .planning import Job
 from .scenery import Scenery
@@ -72,7 +73,7 @@ class Sampler:
         rejections: dict[str, Rejection] = {}
         for attempt in range(self._painter.attempts):
             placed = {job.id: order for job in jobs if (order := self._order(job, attempt))}
-            paintings = dict(zip(placed, self._painter.paint(list(placed.values())), strict=True))
+            paintings = dict(zip(placed, paint(self._painter, list(placed.values())), strict=True))
             rejections = {}
             for job in jobs:
                 painting = paintings.get(job.id, Failure("no room on the road"))

@@ -11,7 +11,7 @@ from ..core.pictures import Pixels, check_fits, exif_turn, read_picture
 from ..core.records import Record
 from .crowd import object_boxes, off_road_boxes
 from .placing import Choosy, Placer
-from .sources.layout import Frame, Instance, Layout, Region, TellsObjectsApart
+from .sources.layout import Frame, Instance, Layout, Region, TellsObjectsApart, read_regions
 
 NO_ROAD = "no road"
 _MIN_ROAD_SHARE = 0.005
@@ -41,7 +41,7 @@ def survey(
     for path in frame.labels:
         if not path.exists():
             raise UserError(f"{frame.image} has no mask at {path}. Add it, or remove the image.")
-    regions = layout.regions(frame)
+    regions = read_regions(layout, frame)
     road = regions == Region.ROAD.value
     if np.count_nonzero(road) < _MIN_ROAD_SHARE * road.size:
         return Skipped(frame.id, NO_ROAD)

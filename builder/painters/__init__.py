@@ -12,9 +12,22 @@ from ...benchmark.samples import Patch, Terms
 from ...core.models import ModelRef
 from ...core.pictures import Pixels
 from ...core.records import Record
+from ..parts import check_members, implementation
 from ..placing import Subject
-from ..recipes import Table, implementation
+from ..recipes import Table
 from ..scenery import Scenery
+
+__all__ = [
+    "Failure",
+    "Layer",
+    "Materials",
+    "ModelPainter",
+    "Order",
+    "Painter",
+    "Painting",
+    "Subject",
+    "make_painter",
+]
 
 BUILT_IN = {
     "paste": f"{__name__}.paste:Paste",
@@ -115,5 +128,6 @@ class ModelPainter(Protocol):
 
 
 def make_painter(table: Table, objects: Path | None) -> Painter:
-    painter, settings = implementation("painter", table, BUILT_IN)
-    return painter(settings, objects)
+    kind, settings = implementation("painter", table, BUILT_IN)
+    check_members(Painter, painter := kind(settings, objects), f"painter {table['use']}")
+    return painter

@@ -7,7 +7,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from ...benchmark.geometry import Box, Mask
-from ..recipes import Table, implementation
+from ..parts import check_members, implementation
+from ..recipes import Table
 from ..scenery import Scenery
 from ..sources import Instance
 
@@ -51,5 +52,6 @@ class Choosy(Protocol):
 
 
 def make_placer(table: Table) -> Placer:
-    placer, settings = implementation("placing", table, BUILT_IN)
-    return placer(settings)
+    kind, settings = implementation("placing", table, BUILT_IN)
+    check_members(Placer, placer := kind(settings), f"placing {table['use']}")
+    return placer

@@ -10,8 +10,7 @@ from ...benchmark.geometry import Box, Mask
 from ...benchmark.samples import blend
 from ...core.pictures import Pixels
 from ..drawn.car import drawn_car
-from ..recipes import implementation
-from ..scrod.steps import BUILT_IN, Task
+from ..scrod.steps import Task, make_step
 from ..scrod.steps.cutouts import car_mask, centred
 from .known import iou, street
 from .trial import Outcome, Setup, pictures
@@ -20,8 +19,7 @@ _SEEDS = range(2)  # the better one counts
 
 
 def _through(part: str, tasks: Sequence[Task], setup: Setup) -> Sequence[Pixels | str]:
-    kind, table = implementation(part, setup.table("scrod-outpainted", part), BUILT_IN)
-    step = kind(table)
+    step = make_step(part, setup.table("scrod-outpainted", part))
     step.load()
     return step(tasks)
 

@@ -1,7 +1,7 @@
 """Recipes: TOML files that say what is placed where, and by which painter."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from ...core.errors import UserError, unknown
 from ...core.files import PathLike, read_text
 from ...core.names import composed
-from ...core.plugins import load_plugin
 from ...core.records import check_nesting, settings_from
 from .recipe import MAY_BE_PATHS, OF_THE_MACHINE, STEPS, TERMS, Recipe, Table
 
@@ -68,14 +67,6 @@ def _owning_up(recipe: Recipe, base: Table) -> Recipe:
     name = f"{recipe.name}-changed" if switched and recipe.name in _BUILT_IN else recipe.name
     preface = f"With another {', '.join(switched or changed)}, after: " if changed else ""
     return replace(recipe, name=name, description=preface + recipe.description)
-
-
-def implementation(part: str, table: Table, built_in: Mapping[str, str]) -> tuple[Any, Table]:
-    """What a table's `use` names, and the table's other settings."""
-    settings = dict(table)
-    if not isinstance(name := settings.pop("use", None), str):
-        raise UserError(f"The recipe's [{part}] needs `use`: one of {', '.join(built_in)}.")
-    return load_plugin(part, name, built_in), settings
 
 
 def _locate(recipe: PathLike) -> Path:

@@ -19,10 +19,10 @@ from ...core.journal import Journal
 from ...core.models import ModelRef
 from ...core.pictures import PictureStore, Pixels
 from ...core.records import Record
-from ..recipes import Table, implementation
+from ..recipes import Table
 from ..recipes.recipe import without_places
 from ..workspace import Workspace
-from .steps import BUILT_IN, Step, Task
+from .steps import Step, Task, make_step
 
 
 class Call(NamedTuple):
@@ -57,11 +57,6 @@ def as_stored(pictures: PictureStore, call: Call) -> Pixels:
     return pictures.get(call.picture)
 
 
-def _make_step(name: str, table: Table) -> Step:
-    step, settings = implementation(name, table, BUILT_IN)
-    return step(settings)
-
-
 class Steps:
     """A recipe's steps. Only the one that is running has its model in memory."""
 
@@ -79,7 +74,7 @@ class Steps:
 
     def maker(self, name: str) -> Callable[[], Step]:
         """It can be sent to a worker."""
-        return partial(_make_step, name, self._tables[name])
+        return partial(make_step, name, self._tables[name])
 
     def models(self, name: str | None = None) -> tuple[ModelRef, ...]:
         own = (step for key, step in self._unloaded.items() if name in (None, key))

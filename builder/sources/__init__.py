@@ -11,6 +11,7 @@ from ...core.files import PathLike, existing_folder
 from ...core.models import ModelRef
 from ...core.plugins import load_plugin
 from ...core.records import Record, settings_from
+from ..parts import check_members
 from ..recipes import Table
 from .choosing import listed, named, of_splits
 from .folder import Folder
@@ -26,6 +27,7 @@ __all__ = [
     "Region",
     "Source",
     "TellsObjectsApart",
+    "Terms",
     "open_source",
     "scene_id",
 ]
@@ -118,7 +120,9 @@ def open_source(path: PathLike | None, table: Table) -> Source:
 
 def _layout(name: str, settings: SourceSettings) -> Layout:
     kind = load_plugin("source", name, BUILT_IN)
-    return Photos(settings.sam, settings.device) if kind is Photos else kind()
+    layout = Photos(settings.sam, settings.device) if kind is Photos else kind()
+    check_members(Layout, layout, f"source {name}")
+    return layout
 
 
 def _download(settings: SourceSettings) -> str:
@@ -136,10 +140,14 @@ def _recognise(root: Path, settings: SourceSettings) -> tuple[Layout, list[Frame
         if guessing and name == "photos" and (settings.paper or seems_labelled(root)):
             continue  # a guessed road must not hide a wrong folder
         layout = _layout(name, settings)
-        if frames := layout.frames(root):
+        if frames := list(layout.frames(root)):
             if isinstance(layout, Folder | Photos):
                 note_unread(root)
             return layout, frames
+    if ":" in settings.use:
+        raise UserError(
+            f"{settings.use} finds no frames in {root}. Check its `frames`, and --source."
+        )
     note_unread(root, videos=True)
     lines = f"Found no street scenes with labels in {root}.", _LAYOUTS, _download(settings)
     raise UserError("\n".join(filter(None, (*lines, _WITHOUT_LABELS))))
@@ -148,5 +156,10 @@ def _recognise(root: Path, settings: SourceSettings) -> tuple[Layout, list[Frame
 def _check_names(frames: Iterable[Frame]) -> None:
     seen: dict[str, Frame] = {}
     for frame in frames:
+        if frame.id != scene_id(str(frame.id)):
+            raise UserError(
+                f"The frame's id {frame.id!r} is not safe as a file name. "
+                f"Make it with {__name__}.scene_id."
+            )
         if (twin := seen.setdefault(frame.id.lower(), frame)) is not frame:
             raise UserError(f"{twin.image} and {frame.image} give one scene name. Rename one.")

@@ -5,8 +5,11 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Protocol, Self, runtime_checkable
 
+import numpy as np
+
 from ...benchmark.geometry import Box, Mask, Rle
 from ...benchmark.samples import Terms
+from ...core.errors import UserError
 from ...core.files import digest, read_bytes
 from ...core.pictures import Pixels
 from ...core.records import Record
@@ -76,3 +79,14 @@ class TellsObjectsApart(Protocol):
     def instances(self, frame: Frame) -> list[Instance] | None:
         """None if this frame lacks such labels. Objects that are not listed stay in the scene."""
         ...
+
+
+def read_regions(layout: Layout, frame: Frame) -> Pixels:
+    """In 8 bits, as they are stored, whatever numbers a user's own layout gives."""
+    regions = np.asarray(layout.regions(frame))
+    if regions.ndim != 2 or not min(Region) <= regions.min() <= regions.max() <= max(Region):
+        raise UserError(
+            f"{type(layout).__name__}.regions gave values up to {regions.max()} in the shape "
+            f"{regions.shape} for {frame.image}. Give a Region for each pixel."
+        )
+    return regions.astype(np.uint8, copy=False)

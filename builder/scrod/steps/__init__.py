@@ -6,6 +6,8 @@ from typing import Protocol
 
 from ....core.models import ModelRef
 from ....core.pictures import Pixels
+from ...parts import implementation
+from ...recipes import Table
 
 BUILT_IN = {
     "sam": f"{__name__}.cutting:SamCutter",
@@ -65,3 +67,8 @@ class Step(Protocol):
     def __call__(self, tasks: Sequence[Task]) -> Sequence[Pixels | str]:
         """For each task RGBA; or RGB, from which the car is then cut; or why there is neither."""
         ...
+
+
+def make_step(name: str, table: Table) -> Step:
+    kind, settings = implementation(name, table, BUILT_IN)
+    return kind(settings)
