@@ -18,6 +18,7 @@ from oddroad.benchmark.cars.verdicts import verdicts
 from oddroad.benchmark.coco_classes import IDS, NAMES, PROMPT
 from oddroad.benchmark.geometry import Box
 from oddroad.benchmark.predictions import Predictions
+from oddroad.builder.diffusion import NOT_FINITE
 from oddroad.builder.scrod.building import prepare
 from oddroad.builder.scrod.steps import COLOURS
 from oddroad.core.errors import UserError
@@ -407,3 +408,26 @@ def test_the_real_classes_lead_from_photos_to_a_report(name, photos, checkpoint,
     assert "Systematic errors" in cards.report(
         detect(release, Flawless(), tmp_path / "run"), tmp_path / "report"
     ).read_text("utf-8")
+
+
+class Overflowing(cars.Recolour):
+    """As a model does in half precision: some NaN, and then it gives up."""
+
+    batch_size = 1
+
+    def make(self, task):
+        if self.table["precision"] == "fp32":
+            return super().make(task)
+        if CALLS["Overflowing"] > 2:
+            raise UserError("The model gives nothing but NaN.")
+        return NOT_FINITE
+
+
+def test_nan_from_a_step_that_gave_up_is_made_again_in_full_precision(photos, tmp_path):
+    def build(precision):
+        settings = "recolour.use=test_scrod:Overflowing", f"recolour.precision={precision}"
+        return builder.build(recipe("scrod-plain", *FEW, *settings), tmp_path, source=photos)
+
+    with pytest.raises(UserError, match="nothing but NaN"):
+        build("fp16")
+    assert build("fp32").rejected == {}

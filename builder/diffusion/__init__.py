@@ -14,6 +14,9 @@ from ...core.records import Record, read_json
 
 SamplerName = Literal["euler-a", "dpm++-2s-a", "checkpoint"]
 
+FLAGGED, NOT_FINITE = "flagged by the safety checker", "NaN from the model"
+"""What a model answers in place of a picture."""
+
 _INPAINTERS = "StableDiffusion(XL)?(Inpaint|Img2Img)?Pipeline"
 _WEIGHT_FILE = re.compile(
     r"((?P<folder>[^/]+)/)?(diffusion_pytorch_|pytorch_)?model"

@@ -14,11 +14,9 @@ from ...core.devices import Job, Precision, Shrinking, dtype_of, fitting_batch
 from ...core.engine import stop_if_cancelled
 from ...core.errors import UserError
 from ...core.pictures import Pixels
-from . import Checkpoint
+from . import FLAGGED, NOT_FINITE, Checkpoint
 from .attention import fastest_attention
 from .compiling import Compiler
-
-FLAGGED, NOT_FINITE = "flagged by the safety checker", "NaN from the model"
 
 _BYTES_PER_PIXEL = 3000  # a guess at one image's activations in half precision
 _FEWEST_TOKENS, _MOST_POSITIONS = 26, 4096

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,6 +20,7 @@ from ...core.journal import Journal
 from ...core.models import ModelRef
 from ...core.pictures import PictureStore, Pixels
 from ...core.records import Record
+from ..diffusion import NOT_FINITE
 from ..recipes import Table
 from ..recipes.recipe import without_places
 from ..workspace import Workspace
@@ -119,7 +121,8 @@ class Cache:
             if not self._has(key)
         ]:
             load = partial(_loaded, self._steps.maker(name), self._pictures, prepare, finish)
-            self._crew.stage(label, load).run(due, keep=self._done.add, progress=self._progress)
+            with recording(self._done) as keep:
+                self._crew.stage(label, load).run(due, keep=keep, progress=self._progress)
             free_memory()
         done = {key: self._done[key] for key in set(keys)}
         return [done[key] for key in keys]
@@ -131,6 +134,19 @@ class Cache:
             self._done.add([lent])
         done = self._done.get(key)
         return bool(done and (not done.picture or done.picture in self._pictures))
+
+
+@contextmanager
+def recording(journal: Journal[Any]) -> Iterator[Callable[[list[Any]], None]]:
+    """A NaN is recorded only if its step ends well: one that gives up is repeated in fp32."""
+    doubtful = []
+
+    def keep(results: list[Any]) -> None:
+        doubtful.extend(it for it in results if it.failure == NOT_FINITE)
+        journal.add([it for it in results if it.failure != NOT_FINITE])
+
+    yield keep
+    journal.add(doubtful)
 
 
 def _loaded(

@@ -9,6 +9,7 @@ from ....core.engine import Progress, Stage
 from ....core.journal import Journal
 from ....core.pictures import PictureStore, Pixels
 from ....core.records import Record
+from ..cache import recording
 from ..steps import Step, Task
 
 
@@ -44,12 +45,10 @@ class Results:
         def work(names: Sequence[str]) -> list[_Made]:
             return list(map(self._stored, names, step([tasks[name]() for name in names])))
 
-        Stage(label, work, step.batch_size, threads=1).run(
-            list(tasks),
-            is_done=self._journal.__contains__,
-            keep=self._journal.add,
-            progress=self._progress,
-        )
+        with recording(self._journal) as keep:
+            Stage(label, work, step.batch_size, threads=1).run(
+                list(tasks), is_done=self._journal.__contains__, keep=keep, progress=self._progress
+            )
 
     def _stored(self, name: str, answer: Pixels | str) -> _Made:
         if isinstance(answer, str):
