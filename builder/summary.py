@@ -1,4 +1,4 @@
-"""What a build made, or would make."""
+"""Counting the outcome of a build."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,10 +7,13 @@ from typing import Self
 from msgspec.structs import replace
 
 from ..benchmark.samples import Rejection, Sample
+from ..core.errors import UserError, some
 from ..core.records import Record
 
 
 class Summary(Record, frozen=True, kw_only=True):
+    """What a build made, or what a dry run would make."""
+
     scenes: int
     samples: int
     """In the plan, rejected ones included."""
@@ -39,6 +42,14 @@ class Summary(Record, frozen=True, kw_only=True):
             elif each.review:
                 for_review.append(each.review)
         return replace(self, made=made, rejected=tally(rejected), for_review=tally(for_review))
+
+
+def check_any_made(summary: Summary, cure: str) -> None:
+    if sum(summary.rejected.values()) == summary.samples:
+        reasons = some(list(summary.rejected))
+        raise UserError(
+            f"Every sample was rejected ({reasons}). {cure}, and build again in a new folder."
+        )
 
 
 def tally(names: Iterable[str]) -> dict[str, int]:

@@ -9,9 +9,10 @@ from ..benchmark.manifest import Search
 from ..benchmark.samples import Rejection, Sample, Terms
 from ..benchmark.versions import Identity, Version
 from ..core.errors import UserError
-from ..core.files import clear_partials, digest, inside, write_atomic
-from ..core.folders import Manifest, users_files
+from ..core.files import PathLike, clear_partials, digest, inside, write_atomic
+from ..core.folders import Manifest, kind_of, users_files
 from ..core.journal import Journal
+from ..core.models import ModelRef
 from ..core.pictures import PictureStore
 from ..core.records import Record, read_json, to_json
 from .painters import Materials
@@ -57,6 +58,12 @@ class WorkspaceManifest(Manifest, frozen=True, kw_only=True, tag="workspace"):
             "objects": self.materials.objects_hash,
             "models": [model.revision for model in self.materials.models],
         }
+
+
+def models_of(path: PathLike) -> tuple[ModelRef, ...]:
+    """Those that a workspace was started with, if there is one."""
+    is_started = kind_of(Path(path)) == WorkspaceManifest.kind()
+    return WorkspaceManifest.read(path).materials.models if is_started else ()
 
 
 class Extent(Record, frozen=True, omit_defaults=True):

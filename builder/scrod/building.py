@@ -12,14 +12,15 @@ from ...core.cluster import Workers
 from ...core.engine import Progress
 from ...core.errors import UserError, log, some
 from ...core.files import PathLike, digest
-from ...core.folders import kind_of, own_folder
+from ...core.folders import own_folder
 from ...core.models import pinned
 from ...core.records import Record, settings_from
 from ..painters import Materials
 from ..recipes import Recipe
-from ..summary import Summary
-from ..workspace import Workspace, WorkspaceManifest
-from .cache import Steps
+from ..summary import Summary, check_any_made
+from ..workspace import Workspace, WorkspaceManifest, models_of
+from .cache import Cache
+from .chain import Chain
 from .grid import OF_THE_CAR, OF_THE_PROMPT, Grid, GridSettings, Shot
 from .photos import photos_by_type
 from .studio import Studio
@@ -43,13 +44,7 @@ def build_scrod(
 ) -> Summary:
     grid, steps = prepare(recipe, source)
     shots = list(islice(grid.shots(seed), limit or (None if grid.settings.whole else recipe.limit)))
-    backdrops = {
-        (
-            it.attributes.get("background"),
-            grid.settings.shrink == "image" and it.attributes["scale"],
-        )
-        for it in shots
-    }
+    backdrops = set(map(grid.backdrop, shots))
     summary = Summary(
         scenes=len(backdrops), samples=len(shots), of_grid=len(grid), cars=_cars(steps, shots)
     )
@@ -61,15 +56,11 @@ def build_scrod(
         made = studio.shoot(shots)
         workspace.finish([shot.id for shot in shots], [])
         summary = summary.after(made, (workspace.outcomes[shot.id] for shot in shots))
-    if sum(summary.rejected.values()) == summary.samples:
-        raise UserError(
-            f"Every sample was rejected ({some(list(summary.rejected))}). Check the photos and the "
-            "recipe, and build again in a new folder."
-        )
+    check_any_made(summary, "Check the photos and the recipe")
     return summary
 
 
-def prepare(recipe: Recipe, source: PathLike | None) -> tuple[Grid, Steps]:
+def prepare(recipe: Recipe, source: PathLike | None) -> tuple[Grid, Chain]:
     settings, tables = settings_from(recipe.grid or {}, GridSettings, "grid."), recipe.steps
     is_prompted = any(getattr(settings, name) for name in OF_THE_PROMPT)
     needs = {
@@ -86,7 +77,7 @@ def prepare(recipe: Recipe, source: PathLike | None) -> tuple[Grid, Steps]:
         raise UserError(
             f"A SCROD recipe needs {some(unmet, '; ')}. See `oddroad recipes scrod-plain`."
         )
-    steps = Steps(tables)
+    steps = Chain(tables)
     photos = photos_by_type(source)
     if "outpaint" in steps.random and any(len(own) > 1 for own in photos.values()):
         log.warning("Here a seed changes only the background, so each type's first photo is used.")
@@ -101,7 +92,7 @@ def prepare(recipe: Recipe, source: PathLike | None) -> tuple[Grid, Steps]:
 def open_studio(
     recipe: Recipe,
     grid: Grid,
-    steps: Steps,
+    steps: Chain,
     out: PathLike,
     lender: PathLike | None,
     seed: int,
@@ -113,8 +104,7 @@ def open_studio(
     photos = [photo for own in grid.photos.values() for photo in own]
     content = "".join(photo.name + photo.digest for photo in photos)
     lent = Workspace(Path(lender)) if lender else None
-    earlier = Workspace(Path(out)) if kind_of(Path(out)) == "workspace" else lent
-    with pinned(earlier.manifest.materials.models if earlier else ()):
+    with pinned(models_of(out) or (lent.manifest.materials.models if lent else ())):
         models = steps.models()
     manifest = WorkspaceManifest(
         recipe=recipe.portable(),
@@ -127,10 +117,11 @@ def open_studio(
     with own_folder(out, manifest) as folder, pinned(models):
         workspace = Workspace(folder)
         workspace.declare(manifest)
-        yield Studio(grid, steps, workspace, lent, crew, progress)
+        cache = Cache(steps, workspace, lent, crew, progress)
+        yield Studio(grid, steps, workspace, cache, progress)
 
 
-def _cars(steps: Steps, shots: list[Shot]) -> int:
+def _cars(steps: Chain, shots: list[Shot]) -> int:
     def car(shot: Shot) -> tuple[object, ...]:
         seed = 0 if "outpaint" in steps.random else shot.seed
         return seed, *(shot.attributes.get(name) for name in OF_THE_CAR)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,14 +17,14 @@ from ...core.engine import Progress
 from ...core.errors import UserError
 from ...core.files import digest
 from ...core.journal import Journal
-from ...core.models import ModelRef
 from ...core.pictures import PictureStore, Pixels
 from ...core.records import Record
 from ..diffusion import NOT_FINITE
-from ..recipes import Table
-from ..recipes.recipe import without_places
 from ..workspace import Workspace
-from .steps import Step, Task, make_step
+from .chain import Chain
+from .steps import Step, Task
+
+K = TypeVar("K")
 
 
 class Call(NamedTuple):
@@ -59,39 +59,10 @@ def as_stored(pictures: PictureStore, call: Call) -> Pixels:
     return pictures.get(call.picture)
 
 
-class Steps:
-    """A recipe's steps. Only the one that is running has its model in memory."""
-
-    def __init__(self, tables: Mapping[str, Table]) -> None:
-        self._tables = tables
-        made = {name: self.make(name) for name in tables}
-        self.random = {name for name, step in made.items() if step.is_random}
-        self._unloaded = made
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._tables
-
-    def make(self, name: str) -> Step:
-        return self.maker(name)()
-
-    def maker(self, name: str) -> Callable[[], Step]:
-        """It can be sent to a worker."""
-        return partial(make_step, name, self._tables[name])
-
-    def models(self, name: str | None = None) -> tuple[ModelRef, ...]:
-        own = (step for key, step in self._unloaded.items() if name in (None, key))
-        return tuple(dict.fromkeys(model for step in own for model in step.models))
-
-    def identity(self, name: str) -> bytes:
-        """All but its input that decides a step's answer."""
-        revisions = [model.revision for model in self.models(name)]
-        return msgspec.json.encode((without_places(self._tables[name]), revisions), order="sorted")
-
-
 class Cache:
     def __init__(
         self,
-        steps: Steps,
+        steps: Chain,
         workspace: Workspace,
         lender: Workspace | None,
         crew: Workers,
@@ -106,26 +77,23 @@ class Cache:
         self,
         name: str,
         label: str,
-        calls: Sequence[Call],
+        calls: Mapping[K, Call],
         finish: Finish,
         prepare: Prepare = as_stored,
-    ) -> list[Done]:
+    ) -> dict[K, Done]:
         """Equal calls are made once, and the model is loaded only if any is new."""
         identity = self._steps.identity(name)
         if name not in self._steps.random:
-            calls = [call._replace(seed=0) for call in calls]
-        keys = [digest(identity + msgspec.json.encode(call))[:32] for call in calls]
-        if due := [
-            (key, call)
-            for key, call in dict(zip(keys, calls, strict=True)).items()
-            if not self._has(key)
-        ]:
+            calls = {at: call._replace(seed=0) for at, call in calls.items()}
+        keys = {at: digest(identity + msgspec.json.encode(it))[:32] for at, it in calls.items()}
+        distinct = {key: calls[at] for at, key in keys.items()}
+        if due := [(key, call) for key, call in distinct.items() if not self._has(key)]:
             load = partial(_loaded, self._steps.maker(name), self._pictures, prepare, finish)
             with recording(self._done) as keep:
                 self._crew.stage(label, load).run(due, keep=keep, progress=self._progress)
             free_memory()
-        done = {key: self._done[key] for key in set(keys)}
-        return [done[key] for key in keys]
+        done = {key: self._done[key] for key in distinct}
+        return {at: done[key] for at, key in keys.items()}
 
     def _has(self, key: str) -> bool:
         if self._lender and key not in self._done and (lent := self._lent.get(key)):

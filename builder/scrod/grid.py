@@ -20,6 +20,8 @@ Position = Literal["centre", "left", "right", "top", "bottom"]
 
 OF_THE_CAR = ("type", "colour", "angle")
 OF_THE_PROMPT = ("surroundings", "weather", "time", "style")
+CANVAS = "grey"
+"""The colour under an outpainted background."""
 
 
 class GridSettings(Record, frozen=True):
@@ -106,6 +108,11 @@ class Grid:
 
     def photo(self, kind: str, seed: int) -> Photo:
         return self.photos[kind][seed % len(self.photos[kind])]
+
+    def backdrop(self, shot: Shot) -> tuple[str, int]:
+        """The colour and the side of its scene."""
+        shrunk = float(shot.attributes["scale"]) if self.settings.shrink == "image" else 1
+        return shot.attributes.get("background", CANVAS), round(self.settings.canvas / shrunk)
 
     def half(self, shot: Shot) -> Literal[0, 1]:
         """By seed. Photos alternate over all types, which serves even one photo of each."""

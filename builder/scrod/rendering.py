@@ -9,7 +9,8 @@ from ...benchmark.geometry import Box
 from ...core.engine import Stage, one_by_one
 from ...core.pictures import PictureStore, Pixels
 from ...core.seeds import derive_seed
-from .cache import Cache, Call, Done, Steps, as_stored
+from .cache import Cache, Call, Done, as_stored
+from .chain import Chain
 from .photos import Photo
 from .steps import Task
 from .steps.cutouts import NO_CAR, car_mask, on_white
@@ -34,7 +35,7 @@ class Rendered(NamedTuple):
 
 
 class Renderer:
-    def __init__(self, steps: Steps, cache: Cache, pictures: PictureStore, seed: int) -> None:
+    def __init__(self, steps: Chain, cache: Cache, pictures: PictureStore, seed: int) -> None:
         self._steps, self._cache, self._pictures, self._seed = steps, cache, pictures, seed
         self._varied = next(
             (it for it in ("outpaint", "rotate", "upscale", "recolour") if it in steps.random), None
@@ -66,26 +67,24 @@ class Renderer:
         }
 
     def _side_views(self, photos: list[Photo]) -> list[tuple[Done, float]]:
-        def store(photo: Photo) -> Done:
-            return _cropped(self._pictures, "", None, photo.read())
+        """Each one's cut-out, and its slenderness."""
+        read = Stage("Reading photos", one_by_one(self._read)).collect(photos)
+        stored = dict(zip(photos, read, strict=True))
+        cut = self._cut("Cutting out photos", stored)
+        return Stage("Turning", one_by_one(lambda it: self._turned(it, cut[it]))).collect(photos)
 
-        stored = dict(
-            zip(photos, Stage("Reading photos", one_by_one(store)).collect(photos), strict=True)
-        )
+    def _read(self, photo: Photo) -> Done:
+        return _cropped(self._pictures, "", None, photo.read())
 
-        def turned(item: tuple[Photo, Done]) -> tuple[Done, float]:
-            photo, done = item
-            if done.failure:
-                return done, 0
-            pixels = self._pictures.get(done.picture)
-            is_left = faces_left(pixels) if photo.faces_left is None else photo.faces_left
-            if "rotate" in self._steps and not is_left:
-                done = _cropped(self._pictures, "", None, pixels[:, ::-1])
-            return done, len(pixels) / pixels.shape[1]
-
-        return Stage("Turning", one_by_one(turned)).collect(
-            list(self._cut("Cutting out photos", stored).items())
-        )
+    def _turned(self, photo: Photo, cut: Done) -> tuple[Done, float]:
+        """A rotation starts from a car that faces left."""
+        if cut.failure:
+            return cut, 0
+        pixels = self._pictures.get(cut.picture)
+        is_left = faces_left(pixels) if photo.faces_left is None else photo.faces_left
+        if "rotate" in self._steps and not is_left:
+            cut = _cropped(self._pictures, "", None, pixels[:, ::-1])
+        return cut, len(pixels) / pixels.shape[1]
 
     def _step(
         self,
@@ -98,16 +97,13 @@ class Renderer:
             own = (car.kind, car.colour, *([car.seed] if name == self._varied else []))
             return Call(states[car].picture, derive_seed(self._seed, name, *own), **asked(car))
 
-        live = [car for car, state in states.items() if not state.failure]
+        calls = {car: call(car) for car, state in states.items() if not state.failure}
         prepare = _on_white if name == "upscale" else as_stored
-        done = self._cache.run(name, label, list(map(call, live)), _cropped, prepare)
-        return {**states, **dict(zip(live, done, strict=True))}
+        return {**states, **self._cache.run(name, label, calls, _cropped, prepare)}
 
     def _cut(self, label: str, states: Mapping[K, Done]) -> dict[K, Done]:
-        uncut = [key for key, state in states.items() if not (state.failure or state.is_cut)]
-        calls = [Call(states[key].picture) for key in uncut]
-        done = self._cache.run("cut", label, calls, _cropped)
-        return {**states, **dict(zip(uncut, done, strict=True))}
+        calls = {at: Call(it.picture) for at, it in states.items() if not (it.failure or it.is_cut)}
+        return {**states, **self._cache.run("cut", label, calls, _cropped)}
 
 
 def _on_white(pictures: PictureStore, call: Call) -> Pixels:

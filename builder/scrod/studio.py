@@ -1,17 +1,16 @@
 """From shots to stored samples: render the cars, stage them, and give them a background."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from ...benchmark.geometry import Box
 from ...benchmark.samples import Label, Patch, Provenance, Rejection, Sample, Scene, Trial, compose
-from ...core.cluster import Workers
-from ...core.engine import CORES, Progress, Stage
+from ...core.engine import CORES, Progress, Stage, one_by_one
 from ...core.files import digest
 from ...core.pictures import PictureStore, Pixels
 from ...core.seeds import derive_seed
@@ -19,8 +18,9 @@ from ..painters import Layer
 from ..sampling import store_layers
 from ..surveying import Survey
 from ..workspace import Workspace
-from .cache import Cache, Call, Done, Steps
-from .grid import OF_THE_CAR, Grid, Shot
+from .cache import Cache, Call, Done
+from .chain import Chain
+from .grid import CANVAS, OF_THE_CAR, Grid, Shot
 from .rendering import Car, Rendered, Renderer
 from .staging import stage
 from .steps import COLOURS, Task
@@ -29,8 +29,23 @@ from .steps.growth import GROWN, growth
 
 GREW = "the car grew"
 
-_CANVAS = "grey"
+_NO_ROOM = "no room before shrinking"
 _SHOTS_AT_ONCE = 50_000
+
+
+class _Staging(NamedTuple):
+    """All that decides where cars stand. Shots that differ only in background share one."""
+
+    cars: tuple[Rendered | str, ...]
+    side: int
+    length: float
+    position: str
+    occlusion: float
+
+
+class _Background(NamedTuple):
+    picture: str
+    review: str | None
 
 
 class _Set(NamedTuple):
@@ -44,21 +59,20 @@ class Studio:
     def __init__(
         self,
         grid: Grid,
-        steps: Steps,
+        steps: Chain,
         workspace: Workspace,
-        lender: Workspace | None,
-        crew: Workers,
+        cache: Cache,
         progress: Progress,
     ) -> None:
         self.grid, self.steps, self.workspace, self.progress = grid, steps, workspace, progress
         self._pictures, self._seed = workspace.pictures, workspace.manifest.seed
-        self._cache = Cache(steps, workspace, lender, crew, progress)
+        self._cache = cache
         self._renderer = Renderer(steps, self._cache, self._pictures, self._seed)
         self._cutout = lru_cache(maxsize=4 * CORES)(self._pictures.get)
 
     def shoot(self, shots: Sequence[Shot]) -> int:
         """Make those that the workspace lacks, and return how many they were."""
-        self._scenes = {key: self._scene(*key) for key in {self._backdrop(shot) for shot in shots}}
+        self._scenes = {key: self._scene(*key) for key in set(map(self.grid.backdrop, shots))}
         due = [shot for shot in shots if not self.workspace.has_sample(shot.id)]
         for first in range(0, len(due), _SHOTS_AT_ONCE):
             self._shoot(due[first : first + _SHOTS_AT_ONCE])
@@ -67,39 +81,24 @@ class Studio:
     def _shoot(self, shots: Sequence[Shot]) -> None:
         cars = self._renderer(dict.fromkeys(car for shot in shots for car in self._cars(shot)))
         sets = self._staged(shots, cars, whole=False)
-        backgrounds: list[tuple[Done, Done] | None] = [None] * len(shots)
+        backgrounds: Sequence[_Background | str | None] = [None] * len(shots)
         if "outpaint" in self.steps:
             is_shrunk = self.grid.settings.shrink == "image"
-            backgrounds = self._outpainted(
-                shots, self._staged(shots, cars, whole=True) if is_shrunk else sets
-            )
-
-        def finish(numbers: Sequence[int]) -> Iterator[Sample | Rejection]:
-            return (self._sample(shots[at], sets[at], backgrounds[at]) for at in numbers)
-
-        Stage("Composing", finish, 256).run(range(len(shots)), keep=self.workspace.outcomes.add)
+            unshrunk = self._staged(shots, cars, whole=True) if is_shrunk else sets
+            backgrounds = self._outpainted(shots, unshrunk)
+        Stage("Composing", one_by_one(lambda parts: self._sample(*parts)), 256).run(
+            list(zip(shots, sets, backgrounds, strict=True)), keep=self.workspace.outcomes.add
+        )
 
     def _cars(self, shot: Shot) -> list[Car]:
         """The one under test, and one that hides it: the same for all, to cost one render."""
         own, kind = shot.attributes, shot.attributes["type"]
-        cars = [
-            Car(
-                self.grid.photo(kind, shot.seed),
-                kind,
-                own["colour"],
-                float(own.get("angle", 0)),
-                shot.seed,
-            )
-        ]
+        photo, angle = self.grid.photo(kind, shot.seed), float(own.get("angle", 0))
+        cars = [Car(photo, kind, own["colour"], angle, shot.seed)]
         if float(own.get("occlusion", 0)):
             first = next(iter(self.grid.photos))
             cars.append(Car(self.grid.photo(first, 0), first, self.grid.settings.occluder, 0, 0))
         return cars
-
-    def _backdrop(self, shot: Shot) -> tuple[str, int]:
-        settings = self.grid.settings
-        shrunk = float(shot.attributes["scale"]) if settings.shrink == "image" else 1
-        return shot.attributes.get("background", _CANVAS), round(settings.canvas / shrunk)
 
     def _scene(self, colour: str, side: int) -> Scene:
         name = f"{colour}-{side}"
@@ -111,70 +110,56 @@ class Studio:
     def _staged(
         self, shots: Sequence[Shot], cars: dict[Car, Rendered | str], whole: bool
     ) -> list[_Set | str]:
-        """`whole` is the image before it is shrunk. All backgrounds share one staging."""
+        """`whole` is the image before it is shrunk."""
         settings = self.grid.settings
+        stagings = [
+            _Staging(
+                tuple(cars[car] for car in self._cars(shot)),
+                side=settings.canvas if whole else self.grid.backdrop(shot)[1],
+                length=settings.width / (1 if whole else float(shot.attributes["scale"])),
+                position=shot.attributes.get("position", "centre"),
+                occlusion=float(shot.attributes.get("occlusion", 0)),
+            )
+            for shot in shots
+        ]
+        distinct = list(dict.fromkeys(stagings))
+        sets = Stage("Placing", one_by_one(self._set), 16).collect(distinct, self.progress)
+        set_of = dict(zip(distinct, sets, strict=True))
+        return [set_of[each] for each in stagings]
 
-        def key(shot: Shot) -> tuple[Any, ...]:
-            own = shot.attributes
-            side = settings.canvas if whole else self._backdrop(shot)[1]
-            length = settings.width / (1 if whole else float(own["scale"]))
-            where = own.get("position", "centre"), float(own.get("occlusion", 0))
-            return tuple(cars[car] for car in self._cars(shot)), side, length, *where
-
-        def work(keys: Sequence[tuple[Any, ...]]) -> Iterator[_Set | str]:
-            for rendered, side, length, position, occlusion in keys:
-                staged = next((each for each in rendered if isinstance(each, str)), None)
-                if staged is None:
-                    car, *front = (self._cutout(each.picture) for each in rendered)
-                    frame, slenderness = Box(0, 0, side, side), rendered[0].slenderness
-                    staged = stage(
-                        car,
-                        slenderness,
-                        length,
-                        frame,
-                        position,
-                        next(iter(front), None),
-                        occlusion,
-                    )
-                if isinstance(staged, str):
-                    yield staged
-                else:
-                    yield _Set(store_layers(staged.layers, self._pictures), staged.labels)
-
-        keys = [key(shot) for shot in shots]
-        distinct = list(dict.fromkeys(keys))
-        done = dict(
-            zip(distinct, Stage("Placing", work, 16).collect(distinct, self.progress), strict=True)
-        )
-        return [done[each] for each in keys]
+    def _set(self, staging: _Staging) -> _Set | str:
+        cars, side, length, position, occlusion = staging
+        if failures := [each for each in cars if isinstance(each, str)]:
+            return failures[0]
+        car, *front = (each for each in cars if isinstance(each, Rendered))
+        pixels, frame = self._cutout(car.picture), Box(0, 0, side, side)
+        occluder = self._cutout(front[0].picture) if front else None
+        staged = stage(pixels, car.slenderness, length, frame, position, occluder, occlusion)
+        if isinstance(staged, str):
+            return staged
+        return _Set(store_layers(staged.layers, self._pictures), staged.labels)
 
     def _outpainted(
         self, shots: Sequence[Shot], sets: Sequence[_Set | str]
-    ) -> list[tuple[Done, Done] | None]:
-        """Each one's background, and how far its car grew in that."""
-        canvas = self._scene(_CANVAS, self.grid.settings.canvas).pixels
+    ) -> list[_Background | str]:
+        """Each one's background, or why it has none. SAM then looks whether the car grew."""
+        canvas = self._scene(CANVAS, self.grid.settings.canvas).pixels
         calls = {
             at: Call(canvas, self._seed_of(shot), self._prompt(shot), layers=own.patches)
             for at, (shot, own) in enumerate(zip(shots, sets, strict=True))
             if not isinstance(own, str)
         }
-        done = self._cache.run(
-            "outpaint", "Outpainting", list(calls.values()), _as_patch, _with_cars
-        )
-        painted = dict(zip(calls, done, strict=True))
+        painted = self._cache.run("outpaint", "Outpainting", calls, _as_patch, _with_cars)
         checks = {
             at: Call(it.picture, layers=calls[at].layers)
             for at, it in painted.items()
             if not it.failure
         }
-        done = self._cache.run(
-            "cut", "Measuring growth", list(checks.values()), _measured, _with_cars
-        )
-        grown = dict(zip(checks, done, strict=True))
-        return [
-            (painted[at], grown.get(at, painted[at])) if at in painted else None
-            for at in range(len(shots))
-        ]
+        measured = self._cache.run("cut", "Measuring growth", checks, _measured, _with_cars)
+        backgrounds: list[_Background | str] = [_NO_ROOM] * len(shots)
+        for at, it in painted.items():
+            backgrounds[at] = it.failure or _Background(it.picture, _doubt(measured[at]))
+        return backgrounds
 
     def _seed_of(self, shot: Shot) -> int:
         """Each car has noise of its own, lest all err together. Its views share it."""
@@ -188,44 +173,33 @@ class Studio:
         return ", ".join(filter(None, map(str.strip, text.split(","))))
 
     def _sample(
-        self, shot: Shot, own: _Set | str, background: tuple[Done, Done] | None
+        self, shot: Shot, own: _Set | str, background: _Background | str | None
     ) -> Sample | Rejection:
-        scene, grid = self._scenes[self._backdrop(shot)], self.grid
-        provenance = Provenance(shot.seed, "scrod", self._prompt(shot) if background else None)
+        scene, grid = self._scenes[self.grid.backdrop(shot)], self.grid
+        prompt = None if background in (None, _NO_ROOM) else self._prompt(shot)
+        provenance = Provenance(shot.seed, "scrod", prompt)
         if isinstance(own, str):
             return Rejection(shot.id, scene.id, own, provenance)
+        if isinstance(background, str):
+            return Rejection(shot.id, scene.id, background, provenance)
         patches, review = own.patches, None
-        if "outpaint" in self.steps:
-            if background is None or background[0].failure:
-                reason = background[0].failure if background else None
-                return Rejection(
-                    shot.id, scene.id, reason or "no room before shrinking", provenance
-                )
-            painted, measured = background
-            picture = painted.picture
+        if background:
+            picture, review = background
             if scene.width != grid.settings.canvas:
                 picture = _opaque(self._pictures, self._pictures.get(picture), scene.width)
             patches = (Patch(picture, 0, 0), *patches)
-            review = measured.failure or (GREW if measured.growth > GROWN else None)
-        trial = Trial(
-            shot.attributes,
-            self._unit(shot),
-            shot.seed,
-            grid.half(shot),
-            "outpaint" in self.steps.random,
-        )
+        fixed_car = "outpaint" in self.steps.random
+        trial = Trial(shot.attributes, self._unit(shot), shot.seed, grid.half(shot), fixed_car)
         return Sample(shot.id, scene.id, patches, own.labels, (), provenance, review, trial=trial)
 
     def _unit(self, shot: Shot) -> str:
         """What images that err together have in common."""
         car = self._cars(shot)[0]
-        parts = [car.photo.name]
+        parts: list[object] = [car.photo.name]
         if self.grid.is_random:
-            parts += [
-                car.colour,
-                car.angle,
-                *([] if "outpaint" in self.steps.random else [car.seed]),
-            ]
+            parts += [car.colour, car.angle]
+            if "outpaint" not in self.steps.random:
+                parts.append(car.seed)
         return digest(repr(parts).encode())[:12]
 
 
@@ -249,3 +223,7 @@ def _opaque(pictures: PictureStore, pixels: Pixels, side: int) -> str:
 
 def _measured(pictures: PictureStore, key: str, task: Task, found: Pixels) -> Done:
     return Done(key, growth=growth(car_mask(task.picture), car_mask(found)))
+
+
+def _doubt(measured: Done) -> str | None:
+    return measured.failure or (GREW if measured.growth > GROWN else None)

@@ -21,7 +21,7 @@ from ...recipes import Recipe, load_recipe
 from ...releasing import release
 from ...workspace import Workspace
 from ..building import open_studio, prepare
-from ..cache import Steps
+from ..chain import Chain
 from ..grid import OF_THE_CAR, Grid, Shot
 from . import strategy
 from .panel import Panel
@@ -40,6 +40,8 @@ class SearchManifest(Manifest, frozen=True, kw_only=True, tag="search"):
 
 
 class Searched(Record, frozen=True, kw_only=True):
+    """The systematic errors that a search confirmed, and what it cost."""
+
     findings: list[Finding]
     means: dict[str, Rate]
     """Each detector's error rate in the first round, which no answer has steered."""
@@ -66,7 +68,10 @@ def search(
     scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> Searched:
-    """Spend at most `budget`, in seconds of the paper's GPU. The same call again resumes it."""
+    """Find the subgroups of a SCROD grid on which detectors err, without rendering all of it.
+
+    It spends at most `budget`, in seconds of the paper's GPU. The same call again resumes it.
+    """
     recipe = recipe if isinstance(recipe, Recipe) else load_recipe(recipe)
     if recipe.grid is None:
         raise UserError(f"{recipe.name} is no SCROD recipe. Take scrod-plain or scrod-photo.")
@@ -119,7 +124,7 @@ def _limit(grid: Grid, mean: float) -> str | None:
     return None if grid.is_random else too_few_cars(halves, mean)
 
 
-def _space(grid: Grid, steps: Steps, detectors: list[str]) -> strategy.Space:
+def _space(grid: Grid, steps: Chain, detectors: list[str]) -> strategy.Space:
     varies = "background" if "outpaint" in steps.random else "car" if grid.is_random else "photo"
     return strategy.Space(
         attributes=grid.values,
