@@ -11,7 +11,7 @@ import numpy as np
 
 from ..benchmark.geometry import Box, Mask
 from ..core.pictures import Pixels
-from .sam import Sam
+from .sam import Sam, stability
 
 SIDE = 448  # 672 takes three times as long, and adds 0.01 to the median IoU
 
@@ -79,13 +79,12 @@ def _objectness(logits: np.ndarray, colours: np.ndarray, area: Mask) -> float:
     inside, outline = np.count_nonzero(mask & area), _depth(mask) == 1
     if inside <= max(_LEAST_INSIDE * mask.sum(), _LEAST_SHARE * area.sum()) or not outline.any():
         return 0
-    stability = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)
     normals = _slopes(cv2.GaussianBlur(logits, (0, 0), 1))[outline]
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-6
     steps = np.linalg.norm(_slopes(colours)[outline] @ normals[..., None], axis=(1, 2))
     evidence = np.median(steps) * inside / area.sum()
     on_seam = (_depth(area)[outline] <= _SEAM_CELLS).mean()
-    return float(stability * evidence**_EVIDENCE_POWER * (1 - _SEAM_DISCOUNT * on_seam))
+    return float(stability(logits) * evidence**_EVIDENCE_POWER * (1 - _SEAM_DISCOUNT * on_seam))
 
 
 def _without_specks(mask: Mask) -> Mask:

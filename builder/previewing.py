@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from ..benchmark.geometry import Box
-from ..benchmark.samples import blend
 from ..cards.drawing import spread
 from ..cards.sheet import Tile, contact_sheet, tinted
 from ..core.engine import Stage, one_by_one
@@ -93,7 +92,7 @@ def _measured(sketch: Sketch) -> tuple[Tile, int, int]:
     scenery, target, whole = sketch.scenery, sketch.target, sketch.scenery.scene.frame
     frame = scenery.pixels.copy()
     for pixels, place in sketch.layers:
-        frame[place.slices] = blend(frame[place.slices], tinted(pixels) if sketch.seen else pixels)
+        frame = Layer(tinted(pixels) if sketch.seen else pixels, place).over(frame)
     around = target.square(2 * max(target.width, target.height), whole) if target else whole
     return (
         Tile(frame, scenery.road, sketch.seen or around, target, sketch.name, sketch.caption),

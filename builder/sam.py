@@ -34,6 +34,11 @@ class Guesses:
     """The IoU that SAM expects of each."""
 
 
+def stability(logits: np.ndarray) -> float:
+    """Near 1 for a definite mask, which changes little with the threshold."""
+    return np.count_nonzero(logits > 1) / max(np.count_nonzero(logits > -1), 1)
+
+
 class Sam:
     def __init__(
         self, weights: Weights, device: torch.device, precision: Precision, side: int

@@ -43,7 +43,10 @@ def triage(
     scheduler: Scheduler = None,
     progress: Progress = silent,
 ) -> list[Proposal]:
-    """The most doubtful first. Only paintings that are new since the last call are examined."""
+    """Estimate which of a workspace's paintings failed, and list the most doubtful first.
+
+    Only paintings that are new since the last call are examined.
+    """
     if (manifest := WorkspaceManifest.read(work)).recipe.grid is not None:
         raise UserError(f"{work} needs no triage: `oddroad curate` shows the cars that grew first.")
     with own_folder(work, manifest), Workers(workers, scheduler, device) as crew:

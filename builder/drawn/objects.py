@@ -10,6 +10,7 @@ from ...core.files import PathLike, write_atomic
 from ...core.pictures import encode_png
 
 OBJECTS_CREDIT = "scikit-image's CC0 pictures, by Rachel Michetti, Andreas Preuss and CC0Textures"
+"""Whom to credit for the cut-outs of `draw_objects`."""
 
 
 def draw_objects(folder: PathLike) -> Path:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 
 from ...benchmark.geometry import Box, Mask
-from ...benchmark.samples import Patch, Terms
+from ...benchmark.samples import Patch, Terms, blend
 from ...core.models import ModelRef
 from ...core.pictures import Pixels
 from ...core.records import Record
@@ -55,6 +55,12 @@ class Layer(NamedTuple):
     def of(cls, patch: Patch, load: Callable[[str], Pixels]) -> Self:
         pixels = load(patch.pixels)
         return cls(pixels, Box(patch.x, patch.y, *pixels.shape[1::-1]))
+
+    def over(self, frame: Pixels) -> Pixels:
+        """A copy of the frame, with this blended in."""
+        frame = frame.copy()
+        frame[self.place.slices] = blend(frame[self.place.slices], self.pixels)
+        return frame
 
     def cleared(self) -> Pixels:
         """As it is stored. Colours under alpha 0 could leak the scene, or a cut-out's photo."""

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from ...benchmark.geometry import Box
-from ...benchmark.samples import NOTHING_FOUND, blend
+from ...benchmark.samples import NOTHING_FOUND
 from ...core.devices import OutOfMemory, best_precision, needing_memory, pick_device
 from ...core.errors import UserError, log, require_extra
 from ...core.files import digest
@@ -41,6 +41,19 @@ class InpaintSettings(Record, frozen=True):
     joined: tuple[Count, Count]
     prompt: str
 
+    def prompt_for(self, concept: str) -> str:
+        return self.prompt.replace(_SLOT, concept)
+
+
+def read_settings(table: Table) -> tuple[InpaintSettings, Framing, Denoising]:
+    """The one table holds all three."""
+    parts = InpaintSettings, Framing, Denoising
+    return (
+        settings_from(table, InpaintSettings, "painter.", parts),
+        settings_from(table, Framing, "painter.", parts),
+        settings_from(table, Denoising, "painter.", parts),
+    )
+
 
 class Inpaint:
     batch_size = 1
@@ -51,10 +64,7 @@ class Inpaint:
     _sam: "Sam"
 
     def __init__(self, table: Table, objects: Path | None) -> None:
-        parts = InpaintSettings, Framing, Denoising
-        self._settings = settings_from(table, InpaintSettings, "painter.", parts)
-        self._framing = settings_from(table, Framing, "painter.", parts)
-        self._denoising = settings_from(table, Denoising, "painter.", parts)
+        self._settings, self._framing, self._denoising = read_settings(table)
         if objects:
             raise UserError(
                 "This recipe paints with a model, so it has no use for --objects. "
@@ -118,16 +128,15 @@ class Inpaint:
         return Canvas(order.scenery.pixels, order.target, self._framing)
 
     def _prompt(self, order: Order) -> str:
-        return self._settings.prompt.replace(_SLOT, order.subject.concept)
+        return self._settings.prompt_for(order.subject.concept)
 
     def _labelled(self, order: Order, canvas: Canvas, answer: Pixels | str) -> Painting | Failure:
         from ..labelling import find_object
 
         if isinstance(answer, str):
             return Failure(answer, self._prompt(order))
-        pixels, place = canvas.patch(answer)
-        frame = order.scenery.pixels.copy()
-        frame[place.slices] = blend(frame[place.slices], pixels)
+        pixels, place = layer = canvas.patch(answer)
+        frame = layer.over(order.scenery.pixels)
         try:
             with self._labelling, needing_memory():
                 found = find_object(self._sam, frame, canvas.alpha > 0, place)

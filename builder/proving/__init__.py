@@ -39,6 +39,7 @@ PROOFS = {
     "outpaint": Proof(cars.outpaints),
     "captioner": Proof(seeing.captions, has_recipe=False),  # last, as it needs the most memory
 }
+"""The models that `prove` knows, by name."""
 
 _WRONG = (
     "Do not trust this model yet. Try --precision fp32, then --device cpu, then a fresh download. "
@@ -55,7 +56,10 @@ def prove(
     device: str | None = None,
     precision: Precision | None = None,
 ) -> Iterator[Check]:
-    """Mistakes are raised at once. Each model is downloaded and run when its check is asked for."""
+    """Run the named models, or all in `PROOFS`, on known pictures, and yield a check for each.
+
+    Mistakes are raised at once. Each model is downloaded and run when its check is asked for.
+    """
     chosen = dict(map(_named, names)) or PROOFS
     if (model or overrides) and len(chosen) != 1:
         raise UserError("--model and --set are for one model. Name just that one.")

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from ...benchmark.geometry import Box, Mask
-from ...benchmark.samples import blend
 from ...core.pictures import Pixels, read_picture
 from ..drawn import draw_objects, draw_scenes
+from ..painters import Layer
 
 CUP = Box(171, 18, 239, 282)
 """In scikit-image's `coffee`."""
@@ -31,9 +31,8 @@ def with_horse(frame: Pixels) -> tuple[Pixels, Mask]:
         horse = Image.fromarray(read_picture(draw_objects(scratch) / "horse.png", "RGBA"))
     patch = Image.new("RGBA", PLACE[2:])
     patch.paste(horse.resize((160, 130)), (20, 35))
-    frame, pixels = frame.copy(), np.asarray(patch)
-    frame[PLACE.slices] = blend(frame[PLACE.slices], pixels)
-    return frame, pixels[..., 3] > 127
+    pixels = np.asarray(patch)
+    return Layer(pixels, PLACE).over(frame), pixels[..., 3] > 127
 
 
 def iou(first: Mask, second: Mask) -> float:

@@ -1,12 +1,10 @@
 """The inpainting checkpoints, with their recipes' own prompts, crops and samplers."""
 
-from ...benchmark.samples import blend
 from ...core.devices import free_memory
 from ...core.pictures import Pixels
-from ...core.records import settings_from
-from ..diffusion import Checkpoint, Denoising, Request
-from ..painters.canvas import Canvas, Framing
-from ..painters.inpaint import InpaintSettings
+from ..diffusion import Checkpoint, Request
+from ..painters.canvas import Canvas
+from ..painters.inpaint import read_settings
 from ..recipes import Table
 from .detecting import JUDGE, sightings
 from .known import PLACE, street
@@ -27,17 +25,11 @@ def _painted(scene: Pixels, table: Table, setup: Setup) -> list[Pixels]:
     from ..diffusion.inpainter import Inpainter
 
     table = {key: it for key, it in table.items() if key != "use"}
-    parts = InpaintSettings, Framing, Denoising
-    settings = settings_from(table, InpaintSettings, "painter.", parts)
-    canvas = Canvas(scene, PLACE, settings_from(table, Framing, "painter.", parts))
-    denoising = settings_from(table, Denoising, "painter.", parts)
+    settings, framing, denoising = read_settings(table)
+    canvas = Canvas(scene, PLACE, framing)
     hardware = setup._replace(device=denoising.device, precision=denoising.precision).hardware()
     inpainter = Inpainter(Checkpoint.find(settings.model), denoising, *hardware, "--precision fp32")
 
-    prompt, inputs = settings.prompt.replace("{concept}", "cat"), canvas.inputs(inpainter.side)
+    prompt, inputs = settings.prompt_for("cat"), canvas.inputs(inpainter.side)
     answers = inpainter([Request(prompt, *inputs, seed) for seed in _SEEDS])
-    frames = []
-    for pixels, place in map(canvas.patch, pictures(answers, least=1)):
-        frames.append(frame := scene.copy())
-        frame[place.slices] = blend(frame[place.slices], pixels)
-    return frames
+    return [canvas.patch(each).over(scene) for each in pictures(answers, least=1)]

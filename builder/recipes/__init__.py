@@ -27,16 +27,17 @@ _HOME_OF = {
 
 
 def built_in_recipes() -> dict[str, str]:
-    """Each name, with its description."""
+    """The name of each built-in recipe, with its description."""
     return {name: load_recipe(name).description for name in _BUILT_IN}
 
 
 def recipe_text(recipe: PathLike) -> str:
+    """The TOML of a built-in recipe or of a file, with its comments."""
     return read_text(_locate(recipe))
 
 
 def load_recipe(recipe: PathLike, overrides: Sequence[str] = ()) -> Recipe:
-    """A built-in recipe or a file, with overrides such as `placing.min_pixels=32`."""
+    """Read a built-in recipe or a file, with overrides such as `placing.min_pixels=32`."""
     path = _locate(recipe)
     own = _parse(path)
     start = _start_of(own)

@@ -19,7 +19,10 @@ OF_THE_MACHINE = ("device", "precision", "batch_size")
 
 
 class Recipe(Record, frozen=True, omit_defaults=True):
-    """Each table names its implementation with `use`, and that checks the table's other keys."""
+    """What is placed where, and by which painter.
+
+    Each table names its implementation with `use`, and that checks the table's other keys.
+    """
 
     name: str
     description: str

@@ -15,7 +15,7 @@ from ....core.pictures import Pixels
 from ...diffusion import Checkpoint, SamplerName, check_kind
 from . import Task
 from .cutouts import car_mask, centred, on_white
-from .diffusing import DiffusionStep, Guidance, Steps
+from .diffusing import DiffusionStep, Guidance, StepCount
 from .running import Running
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class ControlSettings(Running, frozen=True):
     model: str = "stable-diffusion-v1-5/stable-diffusion-v1-5"
     controlnet: str = "lllyasviel/sd-controlnet-canny"
     sampler: SamplerName = "checkpoint"
-    steps: Steps = 50
+    steps: StepCount = 50
     guidance: Guidance = 7.5
     negative_prompt: str = ""
     conditioning: Annotated[float, Meta(ge=0, le=2)] = 1

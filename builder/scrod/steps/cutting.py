@@ -12,6 +12,7 @@ from ....core.errors import require_extra
 from ....core.models import ModelRef, Weights
 from ....core.pictures import Pixels
 from ....core.records import settings_from
+from ...sources.photos import DEFAULT_SAM
 from . import Task
 from .cutouts import NO_CAR, car_mask
 from .running import Running
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class CutSettings(Running, frozen=True):
-    model: str = "facebook/sam-vit-base"
+    model: str = DEFAULT_SAM
     side: Annotated[int, Meta(ge=64, le=1024, multiple_of=16)] = 512
     """What SAM sees of a picture. It looks again, closely, so more gains little."""
 

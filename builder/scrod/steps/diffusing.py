@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from ...diffusion.pipelines import Batches
 
-Steps = Annotated[int, Meta(ge=1, le=999)]  # with SD's offset, step 1000 would lie past its last
+StepCount = Annotated[int, Meta(ge=1, le=999)]  # with SD's offset, step 1000 lies past its last
 Guidance = Annotated[float, Meta(ge=0, le=100)]
 Side = Annotated[int, Meta(ge=16, le=1024, multiple_of=8)]
 Settings = TypeVar("Settings", bound=Running)

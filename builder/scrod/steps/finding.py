@@ -12,7 +12,7 @@ import numpy as np
 from ....benchmark.geometry import Box, Mask
 from ....core.errors import UserError
 from ....core.pictures import Pixels
-from ...sam import Guesses, Sam
+from ...sam import Guesses, Sam, stability
 
 # Boxes to try on a whole picture, in shares of its width and height.
 _BOXES = np.array(
@@ -121,10 +121,9 @@ def _wholeness(logits: np.ndarray, mask: Mask, contrast: np.ndarray) -> float:
     inner = outline[1:-1, 1:-1]
     if not inner.any() or contrast[1:-1, 1:-1][inner].mean() < _LEAST_CONTRAST:
         return 0
-    stability = np.count_nonzero(logits > 1) / np.count_nonzero(logits > -1)
     found = logits > 0
     compactness = (found & mask).sum() / (found | mask).sum()
-    return float(stability * compactness**0.5 * (inner.sum() / outline.sum()) ** 2)
+    return float(stability(logits) * compactness**0.5 * (inner.sum() / outline.sum()) ** 2)
 
 
 def _solid(mask: Mask) -> Mask:

@@ -16,7 +16,7 @@ from ....core.pictures import Pixels
 from ...diffusion import Checkpoint
 from . import Task
 from .cutouts import on_white
-from .diffusing import DiffusionStep, Guidance, Side, Steps
+from .diffusing import DiffusionStep, Guidance, Side, StepCount
 from .running import Running
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _TILE = 128  # what it was trained on; whole, the decoder would attend over 65,5
 
 class UpscaleSettings(Running, frozen=True):
     model: str = "stabilityai/stable-diffusion-x4-upscaler"
-    steps: Steps = 75
+    steps: StepCount = 75
     guidance: Guidance = 9
     noise_level: Annotated[int, Meta(ge=0, le=350)] = 20
     negative_prompt: str = ""

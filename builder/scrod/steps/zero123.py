@@ -14,7 +14,7 @@ from ....core.pictures import Pixels
 from ....core.records import read_json
 from . import Task
 from .cutouts import centred, on_white
-from .diffusing import DiffusionStep, Guidance, Side, Steps
+from .diffusing import DiffusionStep, Guidance, Side, StepCount
 from .running import Running
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _SHARE = 200 / 256  # of the picture that an object's longer side takes in the a
 
 class RotateSettings(Running, frozen=True):
     model: str = "ashawkey/zero123-xl-diffusers"
-    steps: Steps = 50
+    steps: StepCount = 50
     guidance: Guidance = 3
     eta: Annotated[float, Meta(ge=0, le=1)] = 0
     """DDIM's."""

@@ -8,6 +8,7 @@ import torch
 from diffusers.schedulers.scheduling_ddpm import DDPMScheduler
 from torch.nn.functional import interpolate, mse_loss
 
+from ...diffusion.pipelines import generators
 from .examples import Example
 
 
@@ -20,16 +21,15 @@ class Objective:
         """Each example's loss."""
         device, dtype = self._vae.device, self._vae.dtype
         pictures, shown, captions, seeds = zip(*examples, strict=True)
-        # The CPU's, so that an example gets the same noise in any batch and on any device.
-        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        draws = generators(seeds)
         with torch.no_grad():
             pixels = torch.from_numpy(np.stack(pictures)).to(device).permute(0, 3, 1, 2) / 127.5 - 1
             hidden = ~torch.from_numpy(np.stack(shown)).to(device)[:, None]
-            latents = self._encoded(pixels, generators)
-            objects = self._encoded(pixels * ~hidden, generators)  # on grey, as the pipeline has it
-            noise = _noise(latents, generators)
+            latents = self._encoded(pixels, draws)
+            objects = self._encoded(pixels * ~hidden, draws)  # on grey, as the pipeline has it
+            noise = _noise(latents, draws)
             last = self._scheduler.config.num_train_timesteps
-            times = torch.cat([torch.randint(last, (1,), generator=it) for it in generators])
+            times = torch.cat([torch.randint(last, (1,), generator=it) for it in draws])
             times = times.to(device)
             noisy = self._scheduler.add_noise(latents, noise, times)
             given = torch.cat([noisy, interpolate(hidden.float(), latents.shape[2:]), objects], 1)
@@ -42,12 +42,12 @@ class Objective:
             predicted = self._unet(given.to(dtype), times, text).sample
         return mse_loss(predicted.float(), target, reduction="none").mean((1, 2, 3))
 
-    def _encoded(self, pixels: torch.Tensor, generators: list[torch.Generator]) -> torch.Tensor:
+    def _encoded(self, pixels: torch.Tensor, draws: list[torch.Generator]) -> torch.Tensor:
         spread = self._vae.encode(pixels.to(self._vae.dtype)).latent_dist
-        drawn = spread.mean.float() + spread.std.float() * _noise(spread.mean, generators)
+        drawn = spread.mean.float() + spread.std.float() * _noise(spread.mean, draws)
         return drawn * self._vae.config.scaling_factor
 
 
-def _noise(like: torch.Tensor, generators: list[torch.Generator]) -> torch.Tensor:
-    drawn = [torch.randn(like.shape[1:], generator=it) for it in generators]
+def _noise(like: torch.Tensor, draws: list[torch.Generator]) -> torch.Tensor:
+    drawn = [torch.randn(like.shape[1:], generator=it) for it in draws]
     return torch.stack(drawn).to(like.device)
