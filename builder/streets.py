@@ -47,7 +47,7 @@ def build_streets(
     with pinned(models_of(out)):
         placer = make_placer(recipe.placing)
         scenes = open_source(source, recipe.source)
-        painter()
+        painter()  # a mistake in its settings stops a dry run too
         try:
             manifest = _manifest(recipe, seed, scenes, painter())
         except UserError as error:
