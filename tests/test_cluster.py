@@ -20,6 +20,7 @@ from oddroad.builder.workspace import Workspace
 from oddroad.core import cluster
 from oddroad.core.cluster import Work, Workers
 from oddroad.core.cluster.local import local_cluster
+from oddroad.core.cluster.remote import RemoteStage
 from oddroad.core.engine import jobs_left, one_by_one
 from oddroad.core.errors import UserError
 from sloppy import sloppy_build
@@ -153,6 +154,23 @@ def test_samples_that_always_fail_are_named_and_the_rest_finish(watched, release
     assert "23 of 24 are done. Failed: scene0-001." in alone.stderr and made(tmp_path) == LIMIT - 1
     faults[0].unlink()
     assert oddroad(*watched).returncode == 0 and fingerprint(tmp_path) == release.fingerprint
+
+
+def test_it_stops_early_if_every_job_kills_its_worker():
+    class Doomed:
+        tried = 0
+
+        def size(self):
+            return 2, 4
+
+        def attempts(self, batches, left, most=None):
+            for batch in batches:
+                self.tried += 1
+                yield batch, None
+
+    with pytest.raises(UserError, match="workers died"):
+        RemoteStage("", list, 8, remote=(doomed := Doomed())).run(range(1000))
+    assert doomed.tried < 30
 
 
 def test_each_gpu_gets_a_worker_by_default(monkeypatch):

@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 import torch
-from oddroad.builder.diffusion.compiling import compile_in_place, repays
+from oddroad.builder.diffusion.compiling import NOT_COMPILING, compile_in_place, repays
 
 
 class Network(torch.nn.Module):
@@ -45,6 +45,18 @@ def test_one_shape_is_compiled_and_the_network_can_still_be_freed(compiled_by):
     del network, graphs[:]
     gc.collect()
     assert count == 1 and weights() is None
+
+
+def test_other_models_wait_only_while_it_compiles(compiled_by):
+    held = []
+
+    def backend(graph, inputs):
+        held.append(NOT_COMPILING.locked())
+        return lambda *it: held.append(NOT_COMPILING.locked()) or graph(*it)
+
+    network = compiled_by(backend)
+    network(torch.rand(2, 3)), network(torch.rand(2, 3))
+    assert held == [True, True, False]
 
 
 def test_without_a_compiler_it_goes_on(compiled_by):

@@ -1,8 +1,9 @@
 """Compiling a UNet, once a job has shown that it is long enough to repay that."""
 
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 from weakref import ref
 
@@ -12,6 +13,9 @@ from ...core.engine import jobs_left
 from ...core.errors import log
 
 _SECONDS_TO_COMPILE, _SHARE_SAVED = 120, 0.15  # cautious guesses for SD 1.5 on CUDA
+
+NOT_COMPILING = threading.Lock()
+"""Hold it to run a model beside a UNet: compiling breaks the networks of all other threads."""
 
 
 def repays(seconds_left: float) -> bool:
@@ -37,13 +41,16 @@ class Compiler:
 def compile_in_place(network: Any) -> None:
     """For the next call's shape. A last, shorter batch is not worth compiling again."""
     plain, own = type(network).forward, ref(network)  # a cycle would keep it on the device
-    compiled, shapes = torch.compile(plain, dynamic=False), []
+    compiled = torch.compile(plain, dynamic=False, recompile_limit=1, isolate_recompiles=True)
+    shapes = []
 
     def forward(sample: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        alone = nullcontext() if shapes else NOT_COMPILING
         shapes[:] = shapes or [sample.shape]
         if sample.shape == shapes[0]:
             try:
-                return compiled(own(), sample, *args, **kwargs)
+                with alone:
+                    return compiled(own(), sample, *args, **kwargs)
             except torch._dynamo.exc.TorchDynamoException as error:  # pyright: ignore
                 log.info(f"Going on without compiling: {str(error).splitlines()[0]}")
                 shapes[0] = None

@@ -73,7 +73,7 @@ class Inpaint:
         if _SLOT not in self._settings.prompt:
             raise UserError(f"painter.prompt needs {_SLOT}, where the words go.")
         self._words = read_words(self._settings.words)
-        self._painting, self._labelling = threading.Lock(), threading.Lock()
+        self._painting = threading.Lock()
         steps, real = self._denoising.steps, self._denoising.real_steps
         if real < steps:
             log.info(f"At strength {self._denoising.strength:g}, {real} of the {steps} steps run.")
@@ -90,6 +90,7 @@ class Inpaint:
         return Materials(words, (checkpoint.weights.ref, sam.ref))
 
     def load(self) -> None:
+        from ..diffusion.compiling import NOT_COMPILING
         from ..diffusion.inpainter import Inpainter
         from ..labelling import SIDE
         from ..sam import Sam
@@ -101,8 +102,8 @@ class Inpaint:
             self._sam = Sam(sam, device, precision, SIDE)
             self._inpainter = Inpainter(checkpoint, self._denoising, device, precision)
         self.batch_size = self._inpainter.batch_size
-        if device.type == "mps":  # it takes work from one thread at a time
-            self._labelling = self._painting
+        # MPS takes work from one thread at a time.
+        self._labelling = self._painting if device.type == "mps" else NOT_COMPILING
 
     def choose(self, rng: np.random.Generator) -> Subject:
         count = rng.integers(min(self._settings.joined), max(self._settings.joined) + 1)

@@ -22,6 +22,8 @@ from .parcel import Parcel
 
 
 class Publication(Record, frozen=True, kw_only=True):
+    """What `publish` did, and where the release is."""
+
     release: Identity
     address: str
     url: str

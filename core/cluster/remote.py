@@ -70,7 +70,7 @@ class Remote:
             size = _answer(next(as_completed(loading, loop=self._client.loop)))
         except KilledWorker as error:
             raise UserError(f"{label}: the model did not load. {_DIED}") from error
-        return _RemoteStage(label, list, size, 0, batch_key, name_of, remote=self)  # pyright: ignore
+        return RemoteStage(label, list, size, 0, batch_key, name_of, remote=self)  # pyright: ignore
 
     def unload(self) -> None:
         if self._loader and self._client.status == "running":
@@ -125,7 +125,7 @@ def _answer(future: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _RemoteStage(Stage[Job, Result]):
+class RemoteStage(Stage[Job, Result]):
     remote: Remote
 
     def attempts(self, jobs: Sequence[Job]) -> Generator[tuple[list[Job], Attempt[Result]]]:

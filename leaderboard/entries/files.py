@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -29,7 +30,7 @@ def encode_entry(entry: Entry, per_prompt: Sequence[Predictions]) -> bytes:
     classes = np.unique(np.concatenate(labelled)) if labelled else np.empty(0, str)
     entry = msgspec.structs.replace(entry, classes=tuple(classes.tolist()))
     schema = _schema(entry).with_metadata({_KEY: msgspec.json.encode(entry)})
-    sink = pa.BufferOutputStream()
+    sink = BytesIO()
     with pq.ParquetWriter(
         sink, schema, compression="zstd", use_dictionary=False, write_page_checksum=True
     ) as writer:
@@ -38,7 +39,7 @@ def encode_entry(entry: Entry, per_prompt: Sequence[Predictions]) -> bytes:
             columns += [np.searchsorted(classes, labelled[number])] if entry.classes else []
             if len(rows):
                 writer.write_table(pa.table(columns, schema=schema))
-    return sink.getvalue().to_pybytes()
+    return sink.getvalue()
 
 
 class BadEntry(UserError):

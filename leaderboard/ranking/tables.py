@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ...benchmark.truth import Floats
-from ...core.engine import Progress, Stage, one_by_one
+from ...core.engine import CORES, Progress, Stage, one_by_one
 from ..board import Board, Track
 from ..entries import BadEntry
 from .baselines import BASELINES, PRIOR, RANDOM
 from .scoring import Scored, TrackScorer
 
 _GOOD_PRIOR = 0.25
+
+_IMAGES_AT_ONCE = 40_000  # over all threads: their boxes take about 1 GB
 
 
 def margins(values: Floats, draws: Floats) -> Floats:
@@ -120,7 +122,9 @@ def _score_all(
 
     names = [] if track.release.is_scrod else list(BASELINES)
     jobs = [*names, *(file for file in track.entry_files() if file.name not in offered)]
-    results = Stage(f"Scoring {track.identity}", one_by_one(score)).collect(jobs, progress)
+    threads = min(max(_IMAGES_AT_ONCE // track.release.counts.samples, 1), CORES)
+    stage = Stage(f"Scoring {track.identity}", one_by_one(score), threads=threads)
+    results = stage.collect(jobs, progress)
     sound = [each for each in results if isinstance(each, Scored)]
     bad = [each for each in results if isinstance(each, BadEntry)]
     return entries + sound[len(names) :], sound[: len(names)], bad
