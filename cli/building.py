@@ -102,12 +102,14 @@ def build(
     if as_json:
         return output.as_json(summary)
     results.show_build(summary, None if dry_run else out)
-    if not dry_run:
-        work = output.quoted(out)
-        curate, release = f"triage {work}", f"release {work} --version 1.0.0 --out REL"
-        if chosen.painter_name != "inpaint":
-            curate = f"curate {work}" if summary.for_review else release
-        output.note(f"Next: oddroad {curate}")
+    if dry_run:
+        output.note("Next: the same command without --dry-run")
+    elif chosen.painter_name == "inpaint":
+        output.next_step("triage", out)
+    elif summary.for_review:
+        output.next_step("curate", out)
+    else:
+        results.suggest_release(out)
     return None
 
 
@@ -151,3 +153,5 @@ def release(
             progress=progress,
         )
     results.show_release(made, f"written to {out}", as_json)
+    if not as_json:
+        output.next_step("publish", out, "OWNER/NAME")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..core.errors import plural
+from ..core.errors import plural, require_extra
 from . import options, output, results
 
 Workspace = Annotated[Path, Argument(metavar="WORK", help="A workspace.")]
@@ -43,7 +43,7 @@ def triage(
     output.result(f"Triage doubts {doubted.total():,} of {plural(len(proposals), 'painting')}.")
     if doubted:
         output.table(["Reason", "Count"], [(why, f"{it:,}") for why, it in doubted.most_common()])
-    return output.note(f"Next: oddroad curate {output.quoted(work)}")
+    return output.next_step("curate", work)
 
 
 def curate(
@@ -62,18 +62,20 @@ def curate(
 
     Example: oddroad curate work
     """
+    require_extra("curate")  # or the import would ask a curator for `build`, and so for PyTorch
     from .. import builder
 
     builder.curate(folder, run=run, prompt=prompt, by=by, port=port, browser=not no_browser)
     if not run:
-        results.show_review(builder.decisions(folder))
+        results.show_review(builder.decisions(folder), folder)
+        output.note(f"If this is a copy, send {folder / 'decisions'} back to the builder.")
 
 
 def decisions(
     work: Workspace,
     merge: Annotated[
         list[Path] | None,
-        Option(metavar="PATH", help="Another curator's decision file, or their copy of WORK."),
+        Option(metavar="PATH", help="A curator's decisions/ folder, or their copy of WORK."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -83,4 +85,8 @@ def decisions(
     """
     from .. import builder
 
-    (output.as_json if as_json else results.show_review)(builder.decisions(work, merge or ()))
+    review = builder.decisions(work, merge or ())
+    if as_json:
+        output.as_json(review)
+    else:
+        results.show_review(review, work)

@@ -58,7 +58,8 @@ def doctor(
         raise UserError("Names, --model, --set and --precision go with --weights.")
     else:
         checks = _shown(_machine(device), as_json)
-        output.note("To prove the models too: oddroad doctor --weights")
+        if not missing_modules("build"):
+            output.note("To prove the models too: oddroad doctor --weights")
     failed = sum(it.state == "failed" for it in checks)
     if as_json:
         output.as_json({"ok": not failed, "checks": checks})

@@ -101,7 +101,7 @@ def add(
         output.as_json({"entry": str(entry)})
     else:
         output.result(f"Added '{name}' as {entry}.")
-        output.note(f"Next: oddroad leaderboard build {output.quoted(board)} --out SITE")
+        output.next_step("leaderboard", "build", board, "--out", "SITE")
 
 
 def submit(
@@ -156,6 +156,12 @@ def submit(
     else:
         output.result(sentence(done.verdict))
         output.result(f"Pull request: {done.url}" if done.url else "Nothing was sent.")
+        step = (
+            "the board's maintainer reviews it"
+            if done.url
+            else "the same command without --dry-run"
+        )
+        output.note(f"Next: {step}")
 
 
 def withdraw(

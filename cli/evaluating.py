@@ -70,6 +70,12 @@ def evaluate(
     else:
         results.show_scores(assessment.scores)
         output.result(f"\nReport: {page}")
+        entry = [
+            path,
+            predictions or out / "run",
+            *(["--box-format", box_format] if box_format else []),
+        ]
+        output.next_step("leaderboard", "submit", "hf://OWNER/BOARD", *entry, "--name", "NAME")
 
 
 def detect(
@@ -110,7 +116,7 @@ def detect(
         output.as_json(run.manifest)
     else:
         output.result(f"{out}: {run.manifest.detector.name} on {run.manifest.release}, finished.")
-        output.note(f"Next: oddroad score {output.quoted(path)} {output.quoted(out)}")
+        output.next_step("score", path, out)
 
 
 def score(

@@ -48,7 +48,7 @@ def init(
         output.as_json(settings)
     else:
         output.result(f"The board {board} is set up.")
-        output.note(f"Next: oddroad leaderboard add {output.quoted(board)} REL RUN --name NAME")
+        output.next_step("leaderboard", "add", board, "REL", "RUN", "--name", "NAME")
 
 
 def build(
@@ -125,7 +125,7 @@ def review(
                 output.result(f"  {each.failure}")
         output.note(f"{plural(len(reviews), 'open request')} reviewed.")
     if any(each.merged for each in reviews) and Path(board).is_dir():
-        output.note(f"Next: oddroad leaderboard sync {output.quoted(board)}")
+        output.next_step("leaderboard", "sync", board)
     if any(it.failure or (it.number in (merge or ()) and not it.merged) for it in reviews):
         raise Exit(1)
 

@@ -83,8 +83,8 @@ def train_outpainter(
         f"{plural(trained.photos, 'photo')}. "
         f"The loss went from {trained.first_loss:.4f} to {trained.last_loss:.4f}."
     )
-    lora = f"--lora {output.quoted(out)}" + (f" --model {output.quoted(model)}" if model else "")
-    return output.note(f"Next: oddroad scrod overgeneration CARS {lora} --out DIR")
+    lora = ["--lora", out, *(["--model", model] if model else [])]
+    return output.next_step("scrod", "overgeneration", "CARS", *lora, "--out", "DIR")
 
 
 def overgeneration(

@@ -157,6 +157,11 @@ def _bars() -> Iterator["Progress"]:
         bars.stop()
 
 
+def next_step(*words: str | os.PathLike[str]) -> None:
+    """The `oddroad` command that usually follows. Words in capitals are the user's to choose."""
+    note(f"Next: oddroad {' '.join(map(quoted, words))}")
+
+
 def quoted(path: str | os.PathLike[str]) -> str:
     """A path for a command that the user may paste into a shell."""
     text = os.fspath(path)  # cmd.exe knows no single quotes

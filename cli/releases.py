@@ -84,6 +84,9 @@ def export(
         write(release, out, missed_by=missed_by, jpeg=jpeg, progress=progress)
     which = f"of which those that {missed_by} misses were " if missed_by else ""
     results.show_release(release, f"{which}exported to {out}", as_json)
+    if not (as_json or missed_by):
+        output.note("Run your detector on its images, and keep the low scores.")
+        output.next_step("evaluate", path, "PREDICTIONS", "--out", "DIR")
 
 
 def publish(

@@ -36,7 +36,7 @@ def show_build(summary: "Summary", workspace: Path | None) -> None:
             output.result(f"{title}: {count:,} ({reason}).")
 
 
-def show_review(review: "Stocktake") -> None:
+def show_review(review: "Stocktake", work: Path) -> None:
     rows = [(state, f"{count:,}") for state, count in review.states.items() if count]
     rows += [(f"  {reason}", f"{count:,}") for reason, count in review.reasons.items()]
     output.table(["Paintings", "Count"], rows)
@@ -49,6 +49,14 @@ def show_review(review: "Stocktake") -> None:
             for box in [" ".join(map(str, each.box or ()))]
         ]
         output.table(["Conflict", "Who", "When (UTC)", "Verdict", "Reason", "Box"], disputes, 6)
+    if review.next_step in ("triage", "curate"):
+        output.next_step(review.next_step, work)
+    else:
+        suggest_release(work, *review.next_step.split()[1:])
+
+
+def suggest_release(work: Path, *options: str) -> None:
+    output.next_step("release", work, *options, "--version", "X.Y.Z", "--out", "REL")
 
 
 def show_release(release: "Release", state: str, as_json: bool) -> None:
@@ -78,11 +86,12 @@ def show_publication(done: "Publication") -> None:
     seen = "public" if done.public else "private"
     if done.status != "dry run":
         output.result(f"{done.release}: {done.status}, {seen}, and read back intact.\n{done.url}")
-        output.note(f"Next: oddroad detect {done.address} --detector owlvit --out run")
+        output.next_step("evaluate", done.address, "--detector", "owlvit", "--out", "DIR")
     elif done.files:
         output.table(["File", "Size"], [(path, _bytes(size)) for path, size in done.files.items()])
         total = _bytes(sum(done.files.values()))
         output.result(f"\nAbout {total} would go to {done.address}, {seen}. Nothing was sent.")
+        output.note("Next: the same command without --dry-run")
     else:
         output.result(f"{done.address} is published already: no file would go.")
 
@@ -161,9 +170,7 @@ def show_search(done: "Searched") -> None:
         f"{plural(cost.detector_calls, 'detection')}."
     )
     if done.release:
-        output.note(
-            f"Next: oddroad evaluate {output.quoted(done.release)} --detector NAME --out DIR"
-        )
+        output.next_step("evaluate", done.release, "--detector", "NAME", "--out", "DIR")
 
 
 def _where(where: dict[str, str]) -> str:

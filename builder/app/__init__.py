@@ -43,8 +43,10 @@ def _review(review: Review, address: Address, browser: bool) -> None:
     work = review.workspace.path
     if not review.samples:
         raise UserError(f"{work} has no paintings yet. Run its `oddroad build` command.")
-    log.info(f"Decisions are signed '{review.by}'; --as changes that.")
-    if unseen := sum(not it.trial for it in review.samples.values()) - len(review.doubts):
+    log.info(f"Decisions are signed '{review.by}', in a release's card too. --as changes that.")
+    if not review.queue():
+        log.info("All are reviewed. To decide again, choose the saved view 'kept' or 'rejected'.")
+    elif unseen := sum(review.samples[it].needs_review for it in review.in_state("untriaged")):
         log.warning(
             f"{plural(unseen, 'painting')} cannot be ordered until `oddroad triage` has run."
         )

@@ -30,6 +30,7 @@ _COLOURS = {
 _VIEWS = {
     "unreviewed": list(UNREVIEWED),
     "doubtful": ["doubtful"],
+    "kept": ["kept"],
     "rejected": ["rejected"],
     "conflicts": ["conflict"],
 }

@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 from ...benchmark.samples import Sample
 from ...core.errors import UserError, log, plural
@@ -15,6 +15,8 @@ from ..summary import tally
 from .audit import Audit, read_audits
 from .decisions import Decision, read_decisions
 from .review import DECISIONS, Review, State, painting_of
+
+Step = Literal["triage", "curate", "release", "release --accept-triage"]
 
 
 class Rate(Record, frozen=True):
@@ -30,6 +32,7 @@ class Stocktake(Record, frozen=True):
     """Those with a rejection, the worst first."""
     by_scene: list[Rate]
     conflicts: dict[str, tuple[Decision, ...]]
+    next_step: Step
 
 
 def take_stock(review: Review) -> Stocktake:
@@ -54,7 +57,21 @@ def take_stock(review: Review) -> Stocktake:
         conflicts={
             name: review.standing(name).conflict for name in states if states[name] == "conflict"
         },
+        next_step=_next_step(review, states),
     )
+
+
+def _next_step(review: Review, states: Mapping[str, State]) -> Step:
+    """Pasted and real objects wait for nobody."""
+    awaited = {state for name, state in states.items() if review.samples[name].needs_review}
+    if "conflict" in states.values():
+        return "curate"
+    if "untriaged" in awaited:
+        return "triage"
+    if awaited <= {"kept", "rejected"}:
+        return "release"
+    is_audited = review.audit and not awaited & {"doubtful", "audit"}
+    return "release --accept-triage" if is_audited else "curate"
 
 
 def decisions(work: PathLike, merge: Sequence[PathLike] | PathLike = ()) -> Stocktake:
