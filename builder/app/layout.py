@@ -39,6 +39,7 @@ _VIEWS = {
 def open_dataset(name: str) -> Any:
     """The last visit's, with whatever the user added to it, or else a new one."""
     if fo.dataset_exists(name) and (known := fo.load_dataset(name)).persistent:
+        _add_views(known)
         return known
     dataset: Any = new_dataset(name, _FIELDS, _COLOURS)
     dataset.app_config.sidebar_groups = [
@@ -51,9 +52,7 @@ def open_dataset(name: str) -> Any:
     dataset.activate_label_schemas()
 
     dataset.save_view(PAGE, dataset.exists("on_page").sort_by("on_page"))
-    for title, states in _VIEWS.items():
-        view = dataset.match(ViewField("state").is_in(states))
-        dataset.save_view(title, view.sort_by("doubt", reverse=True))
+    _add_views(dataset)
     panels = fo.Panel(type="Samples", pinned=True), fo.Panel(type=WORKSPACE)
     halves = [fo.Space(children=[each], active_child=each.component_id) for each in panels]
     dataset.save_workspace(
@@ -61,6 +60,13 @@ def open_dataset(name: str) -> Any:
     )
     dataset.persistent = True  # last, so that one left half made is made again
     return dataset
+
+
+def _add_views(dataset: Any) -> None:
+    for title, states in _VIEWS.items():
+        if not dataset.has_saved_view(title):
+            view = dataset.match(ViewField("state").is_in(states))
+            dataset.save_view(title, view.sort_by("doubt", reverse=True))
 
 
 def _bookkeeping(dataset: Any) -> list[str]:
