@@ -88,6 +88,10 @@ def review_in_app(step, keep_the_rest):
             page.wait_for_timeout(1200)  # it opens the next painting
             press_until("Escape", lambda: "id=" not in page.url)
             press_until("a", lambda: not queue())
+            page.get_by_text("You can release").wait_for()
+            page.get_by_text("page", exact=True).click()
+            page.get_by_role("option").filter(has_text="kept").click()
+            page.get_by_text("25 samples").wait_for()
         app.process.send_signal(signal.SIGINT)
         return first, app.process.communicate(timeout=30)[1]
 

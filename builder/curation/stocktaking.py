@@ -36,7 +36,7 @@ class Stocktake(Record, frozen=True):
 
 
 def take_stock(review: Review) -> Stocktake:
-    states = {name: review.state(name) for name in review.samples}
+    states: dict[str, State] = {name: review.state(name) for name in review.samples}
     rejected = [name for name, state in states.items() if state == "rejected"]
     reviewed = [name for name, state in states.items() if state in ("kept", "rejected")]
 
