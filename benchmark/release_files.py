@@ -1,5 +1,6 @@
 """A release's files, in a folder or on the Hub. Each is fetched when it is first needed."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -55,6 +56,8 @@ class ReleaseFiles:
             except Unreachable as error:
                 raise UserError(f"{error}\nOffline, name the version: {address}@v1.0.0.") from error
             raise UserError(f"{repo.name} holds no oddroad release under a tag such as v1.0.0.")
+        if re.fullmatch(r"\w[\w.-]*/[\w.-]+(@.+)?", str(place)) and not Path(place).parent.exists():
+            raise UserError(f"{place} does not exist. For a release on the Hub, give hf://{place}.")
         is_clone = not kind_of(Path(place)) and kind_of(Path(place, IN_REPO)) == "release"
         return cls(Path(place, IN_REPO) if is_clone else Path(place))
 

@@ -63,6 +63,8 @@ class Manifest(Record, frozen=True, kw_only=True, tag_field="oddroad"):
             near = [*sorted(folder.glob("*/")), *folder.resolve().parents]
             meant = [str(it) for it in near if kind_of(it) == cls.kind()]
             hint = f" Did you mean {some(meant, ' or ')}?" if meant else ""
+            if not (meant or (folder / MANIFEST).exists()):
+                hint = " Check the path, and the order of the arguments."
             raise UserError(f"{folder} is no {cls.kind()}: its {MANIFEST} {state}.{hint}")
         if header.oddroad != cls.kind():
             raise UserError(f"{folder} is an oddroad {header.oddroad}. Give the {cls.kind()}.")

@@ -222,11 +222,13 @@ def test_triage_proposes_and_an_audit_lets_its_trust_count(tmp_path, objects):
 
     while doubtful := (review := Review(work, "lead")).in_state("doubtful"):
         judge(review, doubtful[:5])  # it doubts such plain balls at first, and learns
+    assert builder.decisions(work).next_step == "curate"
     copy = shutil.copytree(work, tmp_path / "copy/work")
     with pytest.raises(UserError, match="awaits 60 of its 60"):
         release(copy, accept_triage=True)
     judge(review := Review(copy, "lead"), review.in_state("audit"))
-    builder.decisions(work, merge=copy / "decisions")  # the audit comes along
+    stock = builder.decisions(work, merge=copy / "decisions")  # the audit comes along
+    assert stock.next_step == "release --accept-triage"
     made, unseen = release(work, accept_triage=True), Review(work).in_state("trusted")
     audit = made.manifest.curation.audit
     assert len(made) == 150 - len(failed)

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 from helpers import write_json
-from oddroad import leaderboard
+from oddroad import cards, leaderboard
 from oddroad.benchmark import PROMPTS, score
 from oddroad.benchmark.readers import read_files
 from oddroad.benchmark.truth import Truth
@@ -343,3 +343,12 @@ def test_another_release_shows_beside_the_same_file_names(release, found, tmp_pa
 def test_reading_needs_no_table_library():
     code = "import sys, oddroad.benchmark.readers; print({'pyarrow', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_folder_that_evaluate_wrote_is_no_folder_of_prompts(release, run, tmp_path):
+    cards.report([run], tmp_path / "report")
+    with pytest.raises(UserError, match="holds no predictions"):
+        score(release, tmp_path)
+    shutil.copytree(run.path, tmp_path / "run")
+    with pytest.raises(UserError, match=r"holds one\. Give .*run\.$"):
+        score(release, tmp_path)

@@ -309,3 +309,11 @@ def test_the_live_hub(versions):
         )
     finally:
         api.delete_repo(repo, repo_type="dataset", missing_ok=True)
+
+
+def test_patches_only_is_not_advised_where_it_would_be_refused(hub, release, monkeypatch):
+    with pytest.raises(UserError, match="--patches-only"):
+        publish(release, REPO, public=True)
+    monkeypatch.setattr("oddroad.builder.publishing.parcel.LAYOUTS", ["comma10k"])
+    with pytest.raises(UserError, match=r"release again\.$"):
+        publish(release, REPO, public=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.errors import UserError, log, some
 from ...core.files import is_litter, subfolder
-from ...core.folders import users_files
+from ...core.folders import kind_of, users_files
 from ..detectors import PROMPTS
 from ..predictions import Predictions
 from .images import Images
@@ -89,6 +89,10 @@ def _single(parts: Sequence[Path], images: Images) -> Path:
 def _parts(folder: Path, images: Images) -> list[Path]:
     """What may be predictions in a folder: the folder itself, if they are its text files."""
     children = _children(folder)
+    kinds = {it: kind_of(it) for it in children if it.is_dir()}
+    if runs := [str(it) for it, kind in kinds.items() if kind == "run"]:
+        raise UserError(f"{folder} is no run, but holds one. Give {some(runs, ' or ')}.")
+    children = [it for it in children if kinds.get(it) != "report"]
     texts = [it for it in children if it.suffix.lower() == ".txt" and not is_note(it, images)]
     parts = [it for it in children if it.suffix.lower() != ".txt" and _may_be_predictions(it)]
     if any(map(_is_output, parts)):

@@ -19,6 +19,7 @@ from ...core.hub import Repo
 from ..packing import write_files
 from ..rebuilding import rebuild_commands
 from ..recipes.recipe import without_paths
+from .restoring import LAYOUTS
 from .withholding import Withheld
 
 _PATCHES_ONLY = "--patches-only publishes only the painted pixels, and users add their own scenes."
@@ -42,7 +43,9 @@ class Parcel:
         """Why it may not be public."""
         scenes = () if self._withheld else scene_restrictions(self._scenes)
         objects = object_restrictions(self._release.manifest.origin.objects)
-        return [*(f"{each} {_PATCHES_ONLY}" for each in scenes), *objects]
+        if self._release.manifest.origin.scenes.name in LAYOUTS:
+            scenes = [f"{each} {_PATCHES_ONLY}" for each in scenes]
+        return [*scenes, *objects]
 
     def prepare(self, staging: Path, repo: Repo, is_gated: bool, progress: Progress) -> None:
         """Fill `files`, by their path in the repo, and plan `shards`, which are written later."""
