@@ -37,7 +37,8 @@ class Predictions:
         unordered = cls(prompt, image, boxes, scores, labels)
         if labels is not None:  # so that no tie between classes depends on a file's order
             unordered = unordered._taken(np.argsort(labels, kind="stable"))
-        return unordered._taken(canonical_order(unordered.image, unordered.boxes, unordered.scores))
+        order = canonical_order(unordered.image, unordered.boxes, unordered.scores)
+        return unordered if (np.diff(order) > 0).all() else unordered._taken(order)
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...benchmark.predictions import Predictions, positions
+from ...benchmark.predictions import Predictions
 from ...core.errors import UserError
 from .description import Entry, without_paths
 from .limits import Limits, Refused
@@ -84,26 +84,28 @@ class EntryFile:
                 raise Refused("it was made on another release than its folder's")
 
     def predictions(self) -> list[Predictions]:
-        """Read in pieces: whole, the table and its copies would take three times the memory."""
-        prompts, seen = self.entry.prompts or [None], 0
-        pieces = [
-            [(np.empty(0, np.intp), np.empty((0, 4)), np.empty(0), np.empty(0, int))]
-            for _ in prompts
-        ]
         with blamed_on(self.name):
-            for batch in self._file.iter_batches(use_threads=False):
-                prompt, *columns = self._columns(batch, seen)
-                for number, rows in positions(prompt).items():
-                    pieces[number].append(tuple(each.take(rows, axis=0) for each in columns))
-                seen += len(prompt)
-            if seen != self._file.metadata.num_rows:  # a damaged page may be skipped in silence
-                raise Refused("it lacks some of its rows")
+            prompt, image, boxes, scores, label = self._rows()
         names, found = np.array(self.entry.classes, object), []
-        for text in prompts:
-            image, boxes, scores, label = map(np.concatenate, zip(*pieces.pop(0), strict=True))
-            labels = names[label] if self.entry.classes or not seen else None
-            found.append(Predictions.ordered(text, image, boxes, scores, labels))
+        for number, text in enumerate(self.entry.prompts or [None]):
+            rows = np.flatnonzero(prompt == number)
+            if len(rows) and rows[-1] - rows[0] < len(rows):  # as we write them: it needs no copy
+                rows = slice(rows[0], rows[-1] + 1)
+            labels = names[label[rows]] if self.entry.classes or not len(image) else None
+            found.append(Predictions.ordered(text, image[rows], boxes[rows], scores[rows], labels))
         return found
+
+    def _rows(self) -> list[np.ndarray]:
+        """Read in pieces: whole, the table and its copies would take three times the memory."""
+        count, seen = self._file.metadata.num_rows, 0
+        columns = [np.empty(count, it) for it in (np.int8, np.intp, "4f8", float, np.int32)]
+        for batch in self._file.iter_batches(use_threads=False):
+            for whole, piece in zip(columns, self._columns(batch, seen), strict=True):
+                whole[seen : seen + len(piece)] = piece
+            seen += len(batch)
+        if seen != count:  # a damaged page may be skipped in silence
+            raise Refused("it lacks some of its rows")
+        return columns
 
     def _columns(self, batch: pa.RecordBatch, seen: int) -> list[Any]:
         entry = self.entry

@@ -86,6 +86,8 @@ class Limits(NamedTuple):
             thrift_container_size_limit=10_000,
         )
         rows = sum(abs(group[_NUM_ROWS]) for group in groups)
+        if rows != file.metadata.num_rows:
+            raise Refused("its footer has two counts of its rows")
         if rows > self.rows:
             raise Refused(f"it has {rows:,} rows, and the limit is {self.rows:,}")
         room, pages = _MAX_FOOTER + rows * _ROW_BYTES, 0
