@@ -5,13 +5,13 @@ Scoring needs no torch: detectors import it when they load.
 
 from .detecting import detect
 from .detectors import PROMPTS, Detections, Detector
-from .diffing import Difference, diff
 from .evaluating import assess, assess_all, score
 from .exporting import export_coco, export_parquet, export_yolo
-from .release import Release
+from .releases.diffing import Difference, diff
+from .releases.release import Release
+from .releases.verifying import verify
 from .run import Run
 from .scoring import Result, Scores, Settings
-from .verifying import verify
 
 __all__ = [
     "PROMPTS",

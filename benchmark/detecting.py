@@ -21,10 +21,10 @@ from ..core.journal import Journal
 from ..core.models import ModelRef, pinned
 from ..core.records import Record, write_json_list
 from . import coco_classes
-from .coco import CATEGORY
 from .detectors import Detector, is_built_in, load_detector
 from .detectors.checked import CheckedDetector, Row
-from .release import Release
+from .releases.coco import CATEGORY
+from .releases.release import Release
 from .run import Run, RunManifest
 from .samples import Sample
 

@@ -12,7 +12,7 @@ from .analyses import Assessment
 from .cars import CarAssessment, CarScorer, CarScores
 from .predictions import Predictions
 from .readers import BoxFormat
-from .release import Release
+from .releases.release import Release
 from .run import DetectorSettings, Run, as_run, read_predictions
 from .scoring import Scorer, Scores, Settings
 from .truth import Truth

@@ -16,9 +16,9 @@ from ..core.models import ModelRef
 from ..core.records import Record
 from .predictions import MAX_BOXES, Predictions
 from .readers import BoxFormat, parse_results, read_files
-from .release import Release
+from .releases.release import Release
+from .releases.versions import Identity
 from .truth import Truth
-from .versions import Identity
 
 
 class DetectorSettings(Record, frozen=True):

@@ -17,11 +17,11 @@ from ..core.files import PathLike
 from ..core.folders import kind_of
 from ..core.hub import Address
 from ..core.records import read_json
-from .coco import ANNOTATION_FILES
-from .manifest import Search
-from .release import Release
+from .releases.coco import ANNOTATION_FILES
+from .releases.manifest import Search
+from .releases.release import Release
+from .releases.versions import Identity
 from .samples import Control, LabelSet, Trial
-from .versions import Identity
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -12,7 +12,7 @@ from ..core.files import PathLike
 from .controls import build_controls
 from .recipes import Recipe, load_recipe
 from .scrod.building import build_scrod
-from .streets import build_streets
+from .streets.building import build_streets
 from .summary import Summary
 
 

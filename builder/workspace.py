@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..benchmark.manifest import Search
+from ..benchmark.releases.manifest import Search
+from ..benchmark.releases.versions import Identity, Version
 from ..benchmark.samples import Rejection, Sample, Terms
-from ..benchmark.versions import Identity, Version
 from ..core.errors import UserError
 from ..core.files import PathLike, clear_partials, digest, inside, write_atomic
 from ..core.folders import Manifest, kind_of, users_files
@@ -18,7 +18,7 @@ from ..core.records import Record, read_json, to_json
 from .painters import Materials
 from .recipes.recipe import MAY_BE_PATHS, TERMS, Recipe, without_places
 from .sources.choosing import listed
-from .surveying import Skipped, Survey
+from .streets.surveying import Skipped, Survey
 
 _RELEASES = "releases"
 _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)

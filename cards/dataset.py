@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ..benchmark.licences import MODEL_LICENCES, OTHER, joint_licence
-from ..benchmark.manifest import ReleaseManifest
+from ..benchmark.releases.manifest import ReleaseManifest
 from ..benchmark.samples import Terms
+from ..benchmark.sharing.licences import MODEL_LICENCES, OTHER, joint_licence
 from .rendering import Verbatim, render
 from .showcase import Showcase
 from .tables import latex_text

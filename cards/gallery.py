@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image
 
+from ..benchmark.analyses.outcomes import Outcomes
 from ..benchmark.geometry import Box
-from ..benchmark.outcomes import Outcomes
 from ..benchmark.predictions import Predictions
-from ..benchmark.release import Release
+from ..benchmark.releases.release import Release
 from ..benchmark.scoring import Evaluation
 from ..benchmark.truth import Floats, Indices, Truth
 from ..core.pictures import encode_jpeg

@@ -8,13 +8,13 @@ from typing import Annotated, TypeVar
 
 from msgspec import Meta
 
-from ..benchmark.coco import write_annotations
-from ..benchmark.licences import scene_restrictions, scene_terms
-from ..benchmark.manifest import Counts
-from ..benchmark.release import Release
+from ..benchmark.releases.coco import write_annotations
+from ..benchmark.releases.manifest import Counts
+from ..benchmark.releases.release import Release
+from ..benchmark.releases.versions import Identity, Sha256
 from ..benchmark.samples import Terms
-from ..benchmark.sharing import label_restrictions
-from ..benchmark.versions import Identity, Sha256
+from ..benchmark.sharing.guarding import label_restrictions
+from ..benchmark.sharing.licences import scene_restrictions, scene_terms
 from ..core.errors import UserError, some
 from ..core.files import PathLike, digest, file_digest, inside, read_bytes, write_atomic
 from ..core.folders import Manifest, own_folder

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ..benchmark.readers import BoxFormat
-from ..benchmark.release import Release
+from ..benchmark.releases.release import Release
 from ..core.engine import Progress, silent
 from ..core.errors import UserError, log
 from ..core.files import PathLike, inside, write_atomic

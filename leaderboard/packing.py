@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..benchmark.predictions import Predictions
 from ..benchmark.readers import BoxFormat, folder_of_prompts_around
-from ..benchmark.release import Release
+from ..benchmark.releases.release import Release
 from ..benchmark.run import DetectorSettings, as_run, read_predictions
 from ..benchmark.truth import Truth
 from ..core.engine import Progress

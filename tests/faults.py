@@ -29,12 +29,12 @@ from helpers import FREE, make_release, snapshot, write_objects, write_source
 from hub import TOKEN, client_settings
 from oddroad import builder, cli, leaderboard
 from oddroad.benchmark import detect
-from oddroad.benchmark.manifest import UNSEALED
+from oddroad.benchmark.releases.manifest import UNSEALED
 from oddroad.core.errors import log
 from oddroad.core.files import digest, file_digest
 
 _CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.truncate", "socket.connect")
-_IMPORTS = "cli builder leaderboard cards.reports benchmark.exporting.parquet builder.releasing"
+_IMPORTS = "cli builder leaderboard cards.reports benchmark.exporting.parquet"
 _IMPORTS += " builder.building builder.publishing builder.painters.paste builder.examining.examiner"
 _LIBRARIES = ["pytest", "filelock", "huggingface_hub.hf_api", "rich.console", "rich.table"]
 _LIBRARIES += ["pandas", "pydantic.main", "PIL.PngImagePlugin"]

@@ -14,7 +14,7 @@ from oddroad.builder.placing.standing import Standing
 from oddroad.builder.recipes import load_recipe
 from oddroad.builder.scenery import Scenery
 from oddroad.builder.sources import open_source
-from oddroad.builder.surveying import survey
+from oddroad.builder.streets.surveying import survey
 from oddroad.core.pictures import pixel_hash, read_picture
 
 FEATHER = 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from oddroad.benchmark.cars.statistics.leads import bar_for
 from oddroad.builder.scrod.search.exploring import Explorer
-from oddroad.builder.scrod.search.grid import Space
+from oddroad.builder.scrod.search.space import Space
 from oddroad.builder.scrod.search.strategy import search
 
 _COLOURS = "black blue brown green grey orange pink purple red white yellow"

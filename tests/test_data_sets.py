@@ -23,7 +23,7 @@ from layouts import (
 from oddroad import builder
 from oddroad.benchmark.geometry import Rle
 from oddroad.builder.sources import Region, open_source
-from oddroad.builder.surveying import survey
+from oddroad.builder.streets.surveying import survey
 from oddroad.core.errors import UserError
 from oddroad.core.pictures import pixel_hash
 from pycocotools import mask as coco_mask

@@ -16,9 +16,9 @@ from layouts import CRATE, write_lost_frame
 from oddroad import builder
 from oddroad.benchmark import detect, score, verify
 from oddroad.benchmark.samples import Rejection, compose
-from oddroad.builder import labelling
 from oddroad.builder.diffusion import Checkpoint
 from oddroad.builder.diffusion.samplers import scheduler_for
+from oddroad.builder.painters import labelling
 from oddroad.builder.painters.filling import filled
 from oddroad.builder.workspace import Workspace
 from oddroad.core.errors import UserError

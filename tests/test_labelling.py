@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from oddroad.benchmark.geometry import Box
 from oddroad.benchmark.samples import blend
-from oddroad.builder.labelling import SIDE, find_object
+from oddroad.builder.painters.labelling import SIDE, find_object
 from oddroad.builder.sam import Sam
 from oddroad.core.devices import best_precision, pick_device
 from oddroad.core.models import Weights

@@ -13,10 +13,11 @@ from huggingface_hub import DatasetCard, HfApi
 from oddroad import builder
 from oddroad.benchmark import Release, detect, score, verify
 from oddroad.benchmark.geometry import Box
-from oddroad.benchmark.licences import hub_id, joint_licence
-from oddroad.benchmark.release_files import ReleaseFiles
+from oddroad.benchmark.releases.files import ReleaseFiles
 from oddroad.benchmark.samples import Terms
-from oddroad.builder import labelling, publish, restore
+from oddroad.benchmark.sharing.licences import hub_id, joint_licence
+from oddroad.builder import publish, restore
+from oddroad.builder.painters import labelling
 from oddroad.core.errors import UserError
 from PIL import Image
 

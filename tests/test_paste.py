@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from oddroad.benchmark.geometry import Box, Rle
-from oddroad.builder.crowd import cut_back, object_boxes, off_road_boxes
 from oddroad.builder.sources import Region
+from oddroad.builder.streets.crowd import cut_back, object_boxes, off_road_boxes
 from pycocotools import mask as coco_mask
 
 

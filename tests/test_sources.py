@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import CAR, make_release, save, street
 from oddroad.builder.sources import Region, open_source
-from oddroad.builder.surveying import survey
+from oddroad.builder.streets.surveying import survey
 from oddroad.core.errors import UserError
 from oddroad.core.pictures import pixel_hash, read_picture
 from PIL import Image

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT
 from oddroad import builder, cards, leaderboard
 from oddroad.benchmark import Release, score, verify
-from oddroad.benchmark.sharing import Receipt
+from oddroad.benchmark.sharing.guarding import Receipt
 from oddroad.core.records import read_json
 
 FINGERPRINT = "d76fb992f2b837ef3d2ca13f9368634152649892f47084d5a72088dd80e1ca90"

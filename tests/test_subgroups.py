@@ -14,8 +14,8 @@ from oddroad.benchmark.cars.statistics import (
     systematic_errors,
 )
 from oddroad.benchmark.cars.statistics.rates import chance_of_at_least
-from oddroad.benchmark.manifest import Search, Sought
 from oddroad.benchmark.predictions import Predictions
+from oddroad.benchmark.releases.manifest import Search, Sought
 from oddroad.benchmark.samples import Trial
 from oddroad.benchmark.truth import CocoImage, Truth
 from simulated_detectors import GRID

@@ -12,7 +12,7 @@ from oddroad.builder.scrod.training.photos import list_photos
 from oddroad.builder.scrod.training.trials import list_cars
 from oddroad.builder.sources import open_source, photos
 from oddroad.builder.sources.id_maps import read_ids
-from oddroad.builder.surveying import survey
+from oddroad.builder.streets.surveying import survey
 from oddroad.builder.words import read_words
 from oddroad.core.errors import UserError
 from oddroad.core.names import composed

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from oddroad import builder
 from oddroad.benchmark import diff, verify
 from oddroad.benchmark.geometry import Box, Rle
-from oddroad.benchmark.release import fingerprint_of
-from oddroad.builder import packing
+from oddroad.benchmark.releases.release import fingerprint_of
 from oddroad.builder.recipes.recipe import without_paths
+from oddroad.builder.releasing import packing
 from oddroad.core.errors import UserError
 
 

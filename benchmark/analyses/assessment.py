@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.errors import unknown
 from ..predictions import Predictions
-from ..release import Release
+from ..releases.release import Release
 from ..run import DetectorSettings
 from ..scoring import Scorer
 from ..truth import Floats, Indices, Truth

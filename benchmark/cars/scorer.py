@@ -10,11 +10,11 @@ from ...core.errors import UserError
 from ...core.records import Record
 from ..coco_classes import CAR, PROMPT
 from ..predictions import Predictions
-from ..release import Release
+from ..releases.release import Release
+from ..releases.versions import Identity
 from ..run import DetectorSettings
 from ..scoring import Settings
 from ..truth import Truth
-from ..versions import Identity
 from .statistics import Rate, Trials, mean_rate, rate_of
 from .statistics.findings import too_few_cars
 from .subgroups import Subgroup, subgroups

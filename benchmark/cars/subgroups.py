@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.records import Record
-from ..manifest import Search
+from ..releases.manifest import Search
 from ..truth import Flags
 from .statistics import Counterfactual, Rate, systematic_errors
 from .statistics.findings import is_specific

@@ -12,8 +12,8 @@ from ...core.files import PathLike, digest, inside, write_atomic
 from ...core.folders import Manifest, own_folder
 from ...core.pictures import encode_jpeg, encode_png
 from ...core.records import to_json
-from ..coco import ANNOTATION_FILES, write_annotations
-from ..release import Release
+from ..releases.coco import ANNOTATION_FILES, write_annotations
+from ..releases.release import Release
 from ..samples import Sample
 from .selecting import WHOLE, Splits, select
 

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from ...core.engine import Stage, one_by_one, stop_if_cancelled
 from ...core.files import atomic_file
 from ..geometry import Box, Rle
+from ..releases.verifying import mask_faults
 from ..samples import Sample
-from ..verifying import mask_faults
 from .layouts import Frames
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from ...core.files import PathLike
 from ...core.seeds import derive_seed
 from ..cars import CarAssessment
 from ..evaluating import assess
-from ..release import Release
+from ..releases.release import Release
 from ..samples import Sample
 
 Splits = dict[str, dict[int, Sample]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.errors import UserError, log, plural
 from ..predictions import Predictions
-from ..release import LOWEST_IMAGE_ID
+from ..releases.release import LOWEST_IMAGE_ID
 from ..truth import Floats, Indices, Truth
 from .box_formats import BoxFormat, image_sizes, to_pixel_xywh
 from .classes import class_names

@@ -11,9 +11,9 @@ from ...core.errors import UserError
 from ...core.files import PathLike
 from ...core.records import Record
 from ..predictions import Predictions
-from ..release import Release
+from ..releases.release import Release
+from ..releases.versions import Identity
 from ..truth import Flags, Floats, Truth
-from ..versions import Identity
 from .controls import Reaction, reactions
 from .curves import Curve, Ranking
 from .matching import Matcher, Matches, survivors

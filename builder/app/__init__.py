@@ -6,7 +6,7 @@ FiftyOne reads its settings when it is imported, so the modules that use it are 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...benchmark.release import Release
+from ...benchmark.releases.release import Release
 from ...benchmark.run import Run
 from ...core.errors import UserError, log, plural, require_extra
 from ...core.files import PathLike, digest

@@ -8,8 +8,8 @@ from typing import Any, Self
 import fiftyone as fo
 from fiftyone import ViewField
 
-from ...benchmark.outcomes import Outcomes
-from ...benchmark.release import Release
+from ...benchmark.analyses.outcomes import Outcomes
+from ...benchmark.releases.release import Release
 from ...benchmark.run import Run
 from ...benchmark.scoring import Scorer
 from ...core.errors import log, unknown

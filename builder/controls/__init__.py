@@ -19,9 +19,9 @@ from ..curation.decisions import Ledger
 from ..curation.review import DECISIONS, Review
 from ..examining.records import Examinations
 from ..painters import Layer
-from ..previewing import Sketch, preview
 from ..recipes import Recipe
-from ..sampling import load_scenery, store_layers
+from ..streets.previewing import Sketch, preview
+from ..streets.sampling import load_scenery, store_layers
 from ..summary import Summary
 from ..workspace import Workspace
 from .edits import ControlSettings, edit, smoothing

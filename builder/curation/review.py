@@ -35,6 +35,8 @@ def painting_of(sample: Sample) -> Painting:
 
 
 class Review:
+    """A workspace's paintings, and the decisions on them."""
+
     def __init__(self, work: PathLike, by: str | None = None) -> None:
         """`by` signs the decisions that are made here. By default, it is the login name."""
         self._sizes = _sizes(Path(work))

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...benchmark.geometry import Box, Rle
-from ...benchmark.manifest import Audited, Curation
+from ...benchmark.releases.manifest import Audited, Curation
 from ...benchmark.samples import Rejection, Sample, Scene
 from ...core.errors import UserError, log, plural, some
-from ..crowd import crowd_around
+from ..streets.crowd import crowd_around
 from ..summary import tally
 from .review import Review, painting_of
 

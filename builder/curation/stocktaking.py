@@ -26,6 +26,8 @@ class Rate(Record, frozen=True):
 
 
 class Stocktake(Record, frozen=True):
+    """How far a workspace's review has come."""
+
     states: dict[State, int]
     reasons: dict[str, int]
     by_concept: list[Rate]

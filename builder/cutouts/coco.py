@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from ...benchmark.geometry import Box, Mask
-from ...benchmark.licences import hub_id
 from ...benchmark.samples import Terms
+from ...benchmark.sharing.licences import hub_id
 from ...core.engine import Stage
 from ...core.names import composed
 from ...core.pictures import check_fits, read_picture

@@ -41,8 +41,8 @@ class Compiler:
 def compile_in_place(network: Any) -> None:
     """For the next call's shape. A last, shorter batch is not worth compiling again."""
     plain, own = type(network).forward, ref(network)  # a cycle would keep it on the device
-    compiled = torch.compile(plain, dynamic=False, recompile_limit=1, isolate_recompiles=True)
-    shapes = []
+    once: Any = {"recompile_limit": 1, "isolate_recompiles": True}
+    compiled, shapes = torch.compile(plain, dynamic=False, **once), []
 
     def forward(sample: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
         alone = nullcontext() if shapes else NOT_COMPILING

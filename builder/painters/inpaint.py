@@ -92,8 +92,8 @@ class Inpaint:
     def load(self) -> None:
         from ..diffusion.compiling import NOT_COMPILING
         from ..diffusion.inpainter import Inpainter
-        from ..labelling import SIDE
         from ..sam import Sam
+        from .labelling import SIDE
 
         checkpoint, sam = self._models
         device = pick_device(self._denoising.device)
@@ -132,7 +132,7 @@ class Inpaint:
         return self._settings.prompt_for(order.subject.concept)
 
     def _labelled(self, order: Order, canvas: Canvas, answer: Pixels | str) -> Painting | Failure:
-        from ..labelling import find_object
+        from .labelling import find_object
 
         if isinstance(answer, str):
             return Failure(answer, self._prompt(order))

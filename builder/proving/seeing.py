@@ -26,7 +26,7 @@ _SUBJECTS = {"coffee": "cup|coffee|espresso", "chelsea": "cat|kitten"}
 
 
 def outlines_an_object(setup: Setup) -> Outcome:
-    from ..labelling import SIDE, find_object
+    from ..painters.labelling import SIDE, find_object
 
     frame, horse = with_horse(street()[0])
     found = find_object(_sam(setup, SIDE), frame, _AREA, PLACE)

@@ -6,19 +6,19 @@ from pathlib import Path
 from ...benchmark.exporting.layouts import Frames
 from ...benchmark.exporting.parquet import frame_shards
 from ...benchmark.exporting.selecting import WHOLE
-from ...benchmark.licences import object_restrictions, scene_restrictions, scene_terms
-from ...benchmark.release import Release
-from ...benchmark.release_files import IN_REPO, ReleaseFiles
-from ...benchmark.verifying import check_files, verify
+from ...benchmark.releases.files import IN_REPO, ReleaseFiles
+from ...benchmark.releases.release import Release
+from ...benchmark.releases.verifying import check_files, verify
+from ...benchmark.sharing.licences import object_restrictions, scene_restrictions, scene_terms
 from ...cards.dataset import OnHub, dataset_card
 from ...cards.showcase import Showcase
 from ...core.engine import Progress
 from ...core.errors import UserError
 from ...core.folders import MANIFEST
 from ...core.hub import Repo
-from ..packing import write_files
-from ..rebuilding import rebuild_commands
 from ..recipes.recipe import without_paths
+from ..releasing.packing import write_files
+from ..releasing.rebuilding import rebuild_commands
 from .restoring import LAYOUTS
 from .withholding import Withheld
 

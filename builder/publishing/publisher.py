@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...benchmark.exporting.parquet import Shard
-from ...benchmark.release import Release
-from ...benchmark.release_files import ReleaseFiles
-from ...benchmark.sharing import check_upload, receipt_at
-from ...benchmark.uploading import Upload
-from ...benchmark.versions import Identity, Version, check_follows
+from ...benchmark.releases.files import ReleaseFiles
+from ...benchmark.releases.release import Release
+from ...benchmark.releases.versions import Identity, Version, check_follows
+from ...benchmark.sharing.guarding import check_upload, receipt_at
+from ...benchmark.sharing.uploading import Upload
 from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError, log
 from ...core.files import PathLike

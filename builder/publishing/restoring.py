@@ -7,18 +7,18 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from ...benchmark.release import Release, fingerprint_of
-from ...benchmark.release_files import ReleaseFiles
+from ...benchmark.releases.files import ReleaseFiles
+from ...benchmark.releases.release import Release, fingerprint_of
 from ...benchmark.samples import Rejection, Sample, Scene
 from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError, log, plural, some
 from ...core.files import PathLike
 from ...core.folders import new_folder
 from ...core.pictures import PictureStore, Pixels
-from ..packing import write_release
+from ..releasing.packing import write_release
 from ..scenery import Scenery
 from ..sources import BUILT_IN, Source, open_source
-from ..surveying import Survey, survey
+from ..streets.surveying import Survey, survey
 from .stencils import Completer, Stencil, Wanted
 
 LAYOUTS = [name for name in BUILT_IN if name != "photos"]

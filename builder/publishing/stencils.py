@@ -8,8 +8,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from ...benchmark.geometry import Box, Rle
-from ...benchmark.manifest import ReleaseManifest
-from ...benchmark.release import Release
+from ...benchmark.releases.manifest import ReleaseManifest
+from ...benchmark.releases.release import Release
 from ...benchmark.samples import (
     Control,
     ControlKind,
@@ -24,13 +24,13 @@ from ...core.errors import UserError
 from ...core.pictures import PictureStore, Pixels
 from ...core.records import Record, settings_from
 from ..controls.edits import ControlSettings, edit, smoothing
-from ..crowd import crowd_around
 from ..curation.selecting import with_box
 from ..painters import Failure, Layer, Order
 from ..painters.filling import erased
 from ..painters.unpainted import Unpainted
-from ..sampling import label_of, store_layers
 from ..scenery import Scenery
+from ..streets.crowd import crowd_around
+from ..streets.sampling import label_of, store_layers
 
 Step = Literal["erase", "edit"]
 """A patch that is computed from the scene: what hides a replaced object, or a control."""

@@ -7,12 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from ...benchmark.exporting.parquet import Row, Shard, object_columns, plan_shards, schema_with
-from ...benchmark.release import Release
-from ...benchmark.release_files import ReleaseFiles
+from ...benchmark.releases.files import ReleaseFiles
+from ...benchmark.releases.release import Release
 from ...cards.showcase import Exhibit, Showcase
 from ...core.engine import Progress
 from ...core.errors import UserError
-from ..packing import pack, seal, write_records
+from ..releasing.packing import pack, seal, write_records
 from ..scenery import Scenery
 from ..sources import Instance
 from .restoring import LAYOUTS, Mismatch, complete

@@ -15,8 +15,8 @@ from ...core.files import digest
 from ...core.pictures import PictureStore, Pixels
 from ...core.seeds import derive_seed
 from ..painters import Layer
-from ..sampling import store_layers
-from ..surveying import Survey
+from ..streets.sampling import store_layers
+from ..streets.surveying import Survey
 from ..workspace import Workspace
 from .cache import Cache, Call, Done
 from .chain import Chain

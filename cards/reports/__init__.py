@@ -9,7 +9,7 @@ from ...benchmark.analyses import Assessment
 from ...benchmark.cars import CarAssessment
 from ...benchmark.evaluating import assess_all
 from ...benchmark.readers import BoxFormat
-from ...benchmark.release import Release
+from ...benchmark.releases.release import Release
 from ...benchmark.scoring import Settings
 from ...core.engine import Progress, Stage, one_by_one, silent
 from ...core.errors import UserError

@@ -4,8 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from ...benchmark.releases.versions import Sha256
 from ...benchmark.run import DetectorSettings
-from ...benchmark.versions import Sha256
 from ...core.errors import UserError
 from ...core.models import ModelRef
 from ...core.records import Record

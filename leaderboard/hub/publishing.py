@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...benchmark.sharing import check_upload
-from ...benchmark.uploading import Upload
+from ...benchmark.sharing.guarding import check_upload
+from ...benchmark.sharing.uploading import Upload
 from ...cards import render
 from ...core.engine import Progress, silent
 from ...core.files import PathLike, digest, file_digest, write_atomic

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...benchmark.sharing import check_upload
+from ...benchmark.sharing.guarding import check_upload
 from ...core.engine import Progress, silent
 from ...core.errors import UserError, some
 from ...core.files import PathLike

@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...benchmark.readers import BoxFormat
-from ...benchmark.release import Release
-from ...benchmark.sharing import check_upload
+from ...benchmark.releases.release import Release
+from ...benchmark.sharing.guarding import check_upload
 from ...core.engine import Progress, silent
 from ...core.errors import UserError, some
 from ...core.files import PathLike

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from ...benchmark.sharing import RECEIPT, check_upload
+from ...benchmark.sharing.guarding import RECEIPT, check_upload
 from ...cards.rendering import Verbatim, render
 from ...core.engine import Progress, silent
 from ...core.errors import UserError, log, some

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from oddroad.builder.labelling import SIDE, find_object
+from oddroad.builder.painters.labelling import SIDE, find_object
 from oddroad.builder.sam import Sam
 from oddroad.core.devices import best_precision, pick_device
 from oddroad.core.models import Weights

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from oddroad.builder.scrod.search.exploring import Explorer
-from oddroad.builder.scrod.search.grid import Grid
+from oddroad.builder.scrod.search.space import Grid
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from simulated_detectors import SPACE, AtRandom, Unsteered, measure

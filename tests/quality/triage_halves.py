@@ -9,7 +9,7 @@ import numpy as np
 from failings import FAILED, UNSEEN, stand_ins
 from oddroad.builder.examining.closeup import Closeup
 from oddroad.builder.examining.examiner import MODEL, Examiner, evidence_of
-from oddroad.builder.labelling import SIDE, find_object
+from oddroad.builder.painters.labelling import SIDE, find_object
 from oddroad.builder.sam import Sam
 from oddroad.core.devices import best_precision, pick_device
 from oddroad.core.models import Weights

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 from oddroad.benchmark.detectors import PROMPTS
-from oddroad.benchmark.manifest import Counts
 from oddroad.benchmark.predictions import Predictions
+from oddroad.benchmark.releases.manifest import Counts
+from oddroad.benchmark.releases.versions import Identity
 from oddroad.benchmark.run import DetectorSettings
 from oddroad.benchmark.samples import Terms
 from oddroad.benchmark.truth import Truth
-from oddroad.benchmark.versions import Identity
 from oddroad.core.files import file_digest, write_atomic
 from oddroad.core.records import to_json
 from oddroad.leaderboard.board import Board, BoardRelease, Track

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from helpers import write_objects, write_source
 from oddroad import builder
-from oddroad.builder.planning import Job
+from oddroad.builder.streets.planning import Job
 from oddroad.builder.workspace import Workspace
 from oddroad.core.cluster import Work, Workers
 from oddroad.core.journal import Journal

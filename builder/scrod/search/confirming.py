@@ -12,8 +12,8 @@ from ....benchmark.cars.statistics.leads import Lead
 from ....benchmark.cars.statistics.rates import TAIL, chance_of_at_least, worth_of_cars
 from ....benchmark.cars.statistics.table import Where, changes
 from ....benchmark.truth import Indices
-from .grid import Probes, joined
 from .ledger import Ledger
+from .space import Probes, joined
 
 _SIZES = (6, 8, 10, 12, 16, 20, 26, 32, 40, 50, 64)
 """Subjects for a lead. The number is fixed beforehand: stopping on success would bias the rate."""

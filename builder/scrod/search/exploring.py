@@ -9,7 +9,7 @@ import numpy as np
 from ....benchmark.cars.statistics.leads import Lead
 from ....benchmark.cars.statistics.table import Where
 from ....benchmark.truth import Flags, Indices
-from .grid import Grid, joined
+from .space import Grid, joined
 
 _CARS_FOR_A_LEAD = 2
 _IMAGES_FOR_A_LEAD = 8, 48

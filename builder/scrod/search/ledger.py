@@ -7,7 +7,7 @@ import numpy as np
 from ....benchmark.cars.statistics.rates import Tally
 from ....benchmark.truth import Flags, Floats, Indices
 from ....core.records import Record
-from .grid import Grid, Probes
+from .space import Grid, Probes
 
 Judge = Callable[[Probes], Mapping[str, Sequence[bool | None] | Flags | Floats]]
 """For each detector and probe: True for an error, False if right, None or NaN if not counted."""

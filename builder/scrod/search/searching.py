@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ....benchmark.cars.statistics import Finding, Rate
 from ....benchmark.cars.statistics.findings import too_few_cars
 from ....benchmark.detectors import Detector, is_built_in
-from ....benchmark.manifest import Search, Sought
-from ....benchmark.release import Release
+from ....benchmark.releases.manifest import Search, Sought
+from ....benchmark.releases.release import Release
 from ....benchmark.samples import Sample
 from ....core.cluster import Scheduler, Workers
 from ....core.engine import Progress, silent
@@ -18,7 +18,7 @@ from ....core.files import PathLike
 from ....core.folders import Manifest, own_folder
 from ....core.records import Record
 from ...recipes import Recipe, load_recipe
-from ...releasing import release
+from ...releasing.freezing import release
 from ...workspace import Workspace
 from ..building import open_studio, prepare
 from ..chain import Chain

@@ -10,8 +10,8 @@ from ....benchmark.cars.statistics.leads import bar_for, leads
 from ....benchmark.cars.statistics.rates import Rate
 from .confirming import Claim, Confirmer, Evidence
 from .exploring import Explorer
-from .grid import Grid, Probe, Probes, Space
 from .ledger import Cost, Judge, Ledger
+from .space import Grid, Probe, Probes, Space
 
 __all__ = ["Cost", "Evidence", "Grid", "Judge", "Outcome", "Probe", "Probes", "Space", "search"]
 

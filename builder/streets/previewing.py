@@ -9,23 +9,23 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..benchmark.geometry import Box
-from ..cards.drawing import spread
-from ..cards.sheet import Tile, contact_sheet, tinted
-from ..core.engine import Stage, one_by_one
-from ..core.errors import log
-from ..core.files import PathLike, write_atomic
-from ..core.folders import OUR_MARK, check_outside_releases
-from ..core.pictures import encode_png, read_picture
-from .painters import Failure, Layer, ModelPainter, Painter
-from .painters.checking import paint
-from .placing import Placer
+from ...benchmark.geometry import Box
+from ...cards.drawing import spread
+from ...cards.sheet import Tile, contact_sheet, tinted
+from ...core.engine import Stage, one_by_one
+from ...core.errors import log
+from ...core.files import PathLike, write_atomic
+from ...core.folders import OUR_MARK, check_outside_releases
+from ...core.pictures import encode_png, read_picture
+from ..painters import Failure, Layer, ModelPainter, Painter
+from ..painters.checking import paint
+from ..placing import Placer
+from ..scenery import Scenery
+from ..sources import Source
+from ..sources.layout import read_regions
+from ..summary import Summary
 from .planning import Job
 from .sampling import draw_order
-from .scenery import Scenery
-from .sources import Source
-from .sources.layout import read_regions
-from .summary import Summary
 from .surveying import Survey
 
 T = TypeVar("T")

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..core.engine import Progress, Stage, one_by_one, silent
-from ..core.errors import UserError, some
-from ..core.files import PathLike, file_digest, is_litter
-from ..core.folders import MANIFEST
-from .geometry import Box
+from ...core.engine import Progress, Stage, one_by_one, silent
+from ...core.errors import UserError, some
+from ...core.files import PathLike, file_digest, is_litter
+from ...core.folders import MANIFEST
+from ..geometry import Box
+from ..samples import Label, Sample, Scene
+from .files import ReleaseFiles
 from .release import SHOWN_FAULTS, Release, fingerprint_of
-from .release_files import ReleaseFiles
-from .samples import Label, Sample, Scene
 
 
 def verify(release: PathLike | Release, *, progress: Progress = silent) -> str:

@@ -9,13 +9,13 @@ from typing import Self, TypeVar
 
 import msgspec
 
-from ..core.engine import Stage, one_by_one
-from ..core.errors import UserError, some
-from ..core.files import PathLike, digest, inside, read_bytes
-from ..core.folders import MANIFEST, kind_of
-from ..core.hub import Address, NotFound, Repo, Unreachable, cache_folder, is_in_cache
-from ..core.pictures import Pixels, decode_stored
-from ..core.shards import MAX_SHARD_BYTES, ShardReader
+from ...core.engine import Stage, one_by_one
+from ...core.errors import UserError, some
+from ...core.files import PathLike, digest, inside, read_bytes
+from ...core.folders import MANIFEST, kind_of
+from ...core.hub import Address, NotFound, Repo, Unreachable, cache_folder, is_in_cache
+from ...core.pictures import Pixels, decode_stored
+from ...core.shards import MAX_SHARD_BYTES, ShardReader
 from .manifest import UNSEALED, ReleaseManifest
 from .versions import Version
 

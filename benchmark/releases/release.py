@@ -8,11 +8,11 @@ from typing import Self
 
 import msgspec
 
-from ..core.errors import UserError, some
-from ..core.files import PathLike
-from ..core.pictures import Pixels
-from .release_files import ReleaseFiles
-from .samples import Rejection, Sample, Scene, compose
+from ...core.errors import UserError, some
+from ...core.files import PathLike
+from ...core.pictures import Pixels
+from ..samples import Rejection, Sample, Scene, compose
+from .files import ReleaseFiles
 from .versions import Identity
 
 LOWEST_IMAGE_ID = 10**8

@@ -6,26 +6,26 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..benchmark.samples import Rejection, Sample
-from ..core import VERSION
-from ..core.cluster import Once, Work, Workers
-from ..core.engine import Progress, Stage
-from ..core.errors import UserError, log, some
-from ..core.files import PathLike
-from ..core.folders import check_continuable, own_folder
-from ..core.models import pinned
-from ..core.pictures import PictureStore
-from .curation.decisions import Ledger
-from .curation.review import DECISIONS, painting_of
-from .painters import ModelPainter, Painter, make_painter
-from .placing import make_placer
+from ...benchmark.samples import Rejection, Sample
+from ...core import VERSION
+from ...core.cluster import Once, Work, Workers
+from ...core.engine import Progress, Stage
+from ...core.errors import UserError, log, some
+from ...core.files import PathLike
+from ...core.folders import check_continuable, own_folder
+from ...core.models import pinned
+from ...core.pictures import PictureStore
+from ..curation.decisions import Ledger
+from ..curation.review import DECISIONS, painting_of
+from ..painters import ModelPainter, Painter, make_painter
+from ..placing import make_placer
+from ..recipes import Recipe
+from ..sources import Source, open_source
+from ..summary import Summary, check_any_made
+from ..workspace import Workspace, WorkspaceManifest, models_of
 from .planning import Job, Planner
 from .previewing import Sketcher, preview
-from .recipes import Recipe
 from .sampling import Sampler
-from .sources import Source, open_source
-from .summary import Summary, check_any_made
-from .workspace import Workspace, WorkspaceManifest, models_of
 
 
 def build_streets(

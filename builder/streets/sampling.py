@@ -6,16 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..benchmark.geometry import Box, Rle
-from ..benchmark.samples import Label, Patch, Provenance, Rejection, Sample
-from ..core.pictures import PictureStore
-from ..core.seeds import derive_seed
+from ...benchmark.geometry import Box, Rle
+from ...benchmark.samples import Label, Patch, Provenance, Rejection, Sample
+from ...core.pictures import PictureStore
+from ...core.seeds import derive_seed
+from ..painters import Failure, Layer, Order, Painter, Painting
+from ..painters.checking import paint
+from ..placing import Placer
+from ..scenery import Scenery
 from .crowd import crowd_around
-from .painters import Failure, Layer, Order, Painter, Painting
-from .painters.checking import paint
-from .placing import Placer
 from .planning import Job
-from .scenery import Scenery
 from .surveying import Survey
 
 _SUBJECTS_TRIED = 10  # an elephant may not fit where a dog does

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import cv2
 import numpy as np
 
-from ..benchmark.geometry import Box, Mask
-from ..benchmark.samples import Label, Scene
+from ...benchmark.geometry import Box, Mask
+from ...benchmark.samples import Label, Scene
 
 _MAX_ROAD_SHARE = 0.2  # a lone car's box has about a tenth of road in its corners
 _MIN_SIDE = 4

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
-from ..benchmark.samples import Scene
-from ..core.engine import Progress, Stage
-from ..core.errors import UserError, log, plural, some
-from ..core.pictures import pixel_hash
-from ..core.seeds import derive_seed
-from .placing import Placer
-from .recipes import Recipe
-from .sources import Frame, Source
-from .summary import Summary
+from ...benchmark.samples import Scene
+from ...core.engine import Progress, Stage
+from ...core.errors import UserError, log, plural, some
+from ...core.pictures import pixel_hash
+from ...core.seeds import derive_seed
+from ..placing import Placer
+from ..recipes import Recipe
+from ..sources import Frame, Source
+from ..summary import Summary
+from ..workspace import Workspace
 from .surveying import NO_ROAD, Skipped, Survey, survey
-from .workspace import Workspace
 
 _UNREAD = "not needed"
 

@@ -6,8 +6,8 @@ from typing import Annotated, NamedTuple, Self
 
 import msgspec
 
-from ..core.errors import UserError
-from ..core.records import Record
+from ...core.errors import UserError
+from ...core.records import Record
 
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..benchmark.geometry import Box, Mask
-from ..benchmark.samples import Scene
-from ..core.errors import UserError
-from ..core.pictures import Pixels, check_fits, exif_turn, read_picture
-from ..core.records import Record
+from ...benchmark.geometry import Box, Mask
+from ...benchmark.samples import Scene
+from ...core.errors import UserError
+from ...core.pictures import Pixels, check_fits, exif_turn, read_picture
+from ...core.records import Record
+from ..placing import Choosy, Placer
+from ..sources.layout import Frame, Instance, Layout, Region, TellsObjectsApart, read_regions
 from .crowd import object_boxes, off_road_boxes
-from .placing import Choosy, Placer
-from .sources.layout import Frame, Instance, Layout, Region, TellsObjectsApart, read_regions
 
 NO_ROAD = "no road"
 _MIN_ROAD_SHARE = 0.005

@@ -9,9 +9,9 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ..benchmark.geometry import Box, Mask
-from ..core.pictures import Pixels
-from .sam import Sam, stability
+from ...benchmark.geometry import Box, Mask
+from ...core.pictures import Pixels
+from ..sam import Sam, stability
 
 SIDE = 448  # 672 takes three times as long, and adds 0.01 to the median IoU
 

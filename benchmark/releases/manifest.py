@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..core.files import digest, write_atomic
-from ..core.folders import MANIFEST, Manifest
-from ..core.models import ModelRef
-from ..core.records import Record, to_json
-from .samples import Terms
+from ...core.files import digest, write_atomic
+from ...core.folders import MANIFEST, Manifest
+from ...core.models import ModelRef
+from ...core.records import Record, to_json
+from ..samples import Terms
 from .versions import Identity, Sha256
 
 UNSEALED = "-" * 64

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.engine import Progress, silent
-from ..core.errors import UserError, log, some
-from ..core.files import file_digest, write_atomic
-from ..core.hub import Overtaken, Repo
-from ..core.records import to_json
-from .sharing import RECEIPT, Receipt, check_upload, receipt_at
+from ...core.engine import Progress, silent
+from ...core.errors import UserError, log, some
+from ...core.files import file_digest, write_atomic
+from ...core.hub import Overtaken, Repo
+from ...core.records import to_json
+from .guarding import RECEIPT, Receipt, check_upload, receipt_at
 
 if TYPE_CHECKING:
     from huggingface_hub import CommitOperationAdd

@@ -7,13 +7,13 @@ from typing import Any
 
 import msgspec
 
-from ..core.files import atomic_file
-from ..core.records import write_json_list
-from . import coco_classes
-from .geometry import Box
-from .licences import scene_terms
+from ...core.files import atomic_file
+from ...core.records import write_json_list
+from .. import coco_classes
+from ..geometry import Box
+from ..samples import LabelSet, Sample
+from ..sharing.licences import scene_terms
 from .release import Release
-from .samples import LabelSet, Sample
 
 CATEGORY = 1
 ANNOTATION_FILES: dict[LabelSet, str] = {

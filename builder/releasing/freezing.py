@@ -5,23 +5,23 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from ..benchmark.licences import scene_terms
-from ..benchmark.manifest import Counts, Origin, ReleaseManifest
-from ..benchmark.release import Release, fingerprint_of
-from ..benchmark.samples import Rejection, Sample, Scene, Terms
-from ..benchmark.verifying import duplicates
-from ..benchmark.versions import Identity, Version, check_follows
-from ..core import VERSION
-from ..core.engine import Progress, silent
-from ..core.errors import UserError, log, plural, some
-from ..core.files import PathLike
-from ..core.folders import new_folder
-from .curation.review import Review
-from .curation.selecting import select
+from ...benchmark.releases.manifest import Counts, Origin, ReleaseManifest
+from ...benchmark.releases.release import Release, fingerprint_of
+from ...benchmark.releases.verifying import duplicates
+from ...benchmark.releases.versions import Identity, Version, check_follows
+from ...benchmark.samples import Rejection, Sample, Scene, Terms
+from ...benchmark.sharing.licences import scene_terms
+from ...core import VERSION
+from ...core.engine import Progress, silent
+from ...core.errors import UserError, log, plural, some
+from ...core.files import PathLike
+from ...core.folders import new_folder
+from ..curation.review import Review
+from ..curation.selecting import select
+from ..recipes.recipe import without_paths
+from ..summary import tally
+from ..workspace import Workspace
 from .packing import write_release
-from .recipes.recipe import without_paths
-from .summary import tally
-from .workspace import Workspace
 
 
 def release(

@@ -6,15 +6,15 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from ..benchmark.licences import scene_terms
-from ..benchmark.manifest import ReleaseManifest
-from ..benchmark.samples import Rejection, Sample, Scene
-from ..cards.dataset import dataset_card
-from ..cards.showcase import Showcase
-from ..core.engine import Progress, Stage, one_by_one
-from ..core.files import file_digest, write_atomic
-from ..core.pictures import decode_stored
-from ..core.shards import ShardWriter
+from ...benchmark.releases.manifest import ReleaseManifest
+from ...benchmark.samples import Rejection, Sample, Scene
+from ...benchmark.sharing.licences import scene_terms
+from ...cards.dataset import dataset_card
+from ...cards.showcase import Showcase
+from ...core.engine import Progress, Stage, one_by_one
+from ...core.files import file_digest, write_atomic
+from ...core.pictures import decode_stored
+from ...core.shards import ShardWriter
 from .rebuilding import rebuild_commands
 
 Png = Callable[[str, str], bytes]

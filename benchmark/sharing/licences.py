@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..core.errors import plural
-from .samples import Terms
+from ...core.errors import plural
+from ..samples import Terms
 
 OTHER = "other"
 

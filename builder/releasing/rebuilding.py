@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from ..benchmark.manifest import ReleaseManifest
-from ..core.records import settings_from
-from . import painters, placing, sources
-from .recipes import Recipe, Table, built_in_recipes, load_recipe
-from .recipes.recipe import STEPS, TERMS
-from .scrod import steps
+from ...benchmark.releases.manifest import ReleaseManifest
+from ...core.records import settings_from
+from .. import painters, placing, sources
+from ..recipes import Recipe, Table, built_in_recipes, load_recipe
+from ..recipes.recipe import STEPS, TERMS
+from ..scrod import steps
 
 _PARTS = {
     "source": (*sources.BUILT_IN, "auto"),

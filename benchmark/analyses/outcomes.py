@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from .scoring import Evaluation
-from .truth import Indices, Truth
+from ..scoring import Evaluation
+from ..truth import Indices, Truth
 
 
 @dataclass(frozen=True)

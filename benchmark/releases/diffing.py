@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..core.files import PathLike
-from ..core.records import Record
+from ...core.files import PathLike
+from ...core.records import Record
+from ..samples import Sample
 from .release import Release
-from .samples import Sample
 from .versions import Identity, least_version_after
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.errors import UserError, some
-from ..core.folders import MANIFEST, kind_of
-from ..core.hub import NotFound, Repo, State
-from ..core.records import Record, read_json
-from .coco import ANNOTATION_FILES
+from ...core.errors import UserError, some
+from ...core.folders import MANIFEST, kind_of
+from ...core.hub import NotFound, Repo, State
+from ...core.records import Record, read_json
+from ..releases.coco import ANNOTATION_FILES
+from ..releases.manifest import ReleaseManifest
+from ..samples import Terms
 from .licences import object_restrictions, scene_restrictions, scene_terms
-from .manifest import ReleaseManifest
-from .samples import Terms
 
 RECEIPT = "oddroad.json"
 

@@ -6,23 +6,23 @@ from functools import lru_cache
 import msgspec
 import numpy as np
 
-from ..benchmark.samples import Sample, compose
-from ..core.cluster import Scheduler, Work, Workers
-from ..core.devices import best_precision, pick_device
-from ..core.engine import Progress, Stage, silent
-from ..core.errors import UserError, require_extra
-from ..core.files import PathLike
-from ..core.folders import own_folder
-from ..core.models import Weights
-from ..core.pictures import PictureStore
-from ..core.records import Record
-from .curation.review import Review, State, painting_of
-from .examining.evidence import VERSION, Case
-from .examining.records import Examination
-from .painters import Layer
-from .sampling import load_scenery
-from .scenery import Scenery
-from .workspace import Workspace, WorkspaceManifest
+from ...benchmark.samples import Sample, compose
+from ...core.cluster import Scheduler, Work, Workers
+from ...core.devices import best_precision, pick_device
+from ...core.engine import Progress, Stage, silent
+from ...core.errors import UserError, require_extra
+from ...core.files import PathLike
+from ...core.folders import own_folder
+from ...core.models import Weights
+from ...core.pictures import PictureStore
+from ...core.records import Record
+from ..curation.review import Review, State, painting_of
+from ..painters import Layer
+from ..scenery import Scenery
+from ..streets.sampling import load_scenery
+from ..workspace import Workspace, WorkspaceManifest
+from .evidence import VERSION, Case
+from .records import Examination
 
 
 class Proposal(Record, frozen=True):
@@ -66,7 +66,7 @@ def _examining(
     workspace: Workspace, model: str | None, device: str | None, crew: Workers
 ) -> Stage[Sample, Examination]:
     require_extra("build")
-    from .examining.examiner import MODEL, Examiner
+    from .examiner import MODEL, Examiner
 
     weights, path = Weights.find(model or MODEL), workspace.path
 

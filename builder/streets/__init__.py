@@ -1,0 +1,1 @@
+"""From a source of street scenes to stored samples: survey, plan, and paint each job."""
