@@ -1,5 +1,6 @@
 """The `oddroad` command. Commands import what they need when they run, so `--help` is instant."""
 
+import atexit
 import gc
 import os
 import re
@@ -84,6 +85,7 @@ def _with_home(argument: str) -> str:
 def main() -> None:
     _restart_in_utf8()
     gc.set_threshold(100_000)  # by default, collecting takes a tenth of a short command
+    atexit.register(gc.freeze)  # and at its end, another twentieth
     output.set_up()
     sys.argv[1:] = map(_with_home, sys.argv[1:])
     try:

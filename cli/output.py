@@ -58,8 +58,10 @@ def set_up() -> None:
 
 
 def note(text: str, style: str = "dim") -> None:
-    console = _console(stderr=True)
-    console.print(text, style=style, soft_wrap=not console.is_terminal)
+    if sys.stderr.isatty():
+        _console(stderr=True).print(text, style=style, soft_wrap=False)
+    else:
+        print(text, file=sys.stderr)
 
 
 def error(text: str) -> None:
@@ -95,7 +97,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: 
 
 def progress() -> "AbstractContextManager[Progress]":
     """Bars on a terminal; in a log, a line now and then."""
-    return _bars() if _console(stderr=True).is_terminal else nullcontext(_log_lines())
+    return _bars() if sys.stderr.isatty() else nullcontext(_log_lines())
 
 
 class _Pace:

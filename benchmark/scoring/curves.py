@@ -130,4 +130,7 @@ class Ranking:
         cells = self._unit[ranks[: len(cut)]] * len(cuts) + cut
         counts = np.zeros((units, len(cuts)), np.float32)
         np.add.at(counts.ravel(), cells, np.float32(1))
-        return (self._resamples.weights @ counts.cumsum(axis=1, out=counts)).astype(np.float64)
+        weights = self._resamples.weights
+        if units > len(weights):  # running sums of whichever has fewer rows
+            return (weights @ counts).cumsum(axis=1, dtype=np.float64)
+        return (weights @ counts.cumsum(axis=1)).astype(np.float64)

@@ -70,7 +70,7 @@ def plain_image(steps, photo, own, seed):
 def plain_loop(recipe, source, workspace, out):
     """Seconds for each image, with all models loaded."""
     grid, tables = prepare(recipe, source)
-    steps = {name: tables.make(name) for name in recipe.steps}
+    steps = {name: tables.maker(name)() for name in recipe.steps}
     for step in steps.values():
         step.load()
     seconds = 0
